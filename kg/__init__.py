@@ -1,0 +1,43 @@
+"""Cross-referential documents as a typed knowledge graph, and a search that follows it.
+
+Importing kg loads nothing heavy: each name is imported when it is first used.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from kg.errors import FetchError, KgError, ModelError, NotFoundError, QueryError, StoreError, UnreadableFileError
+from kg.schema import Chunk, Edge, Hit, Results, Via
+
+if TYPE_CHECKING:
+    from kg.ingest.fetch import fetch
+    from kg.ingest.report import AddError, AddReport
+    from kg.library import Library
+
+__all__ = [
+    "AddError", "AddReport", "Chunk", "Edge", "FetchError", "Hit", "KgError", "Library", "ModelError", "NotFoundError",
+    "QueryError", "Results", "StoreError", "UnreadableFileError", "Via", "fetch", "open",
+]  # fmt: skip
+
+_LAZY = {
+    "Library": "kg.library",
+    "AddError": "kg.ingest.report",
+    "AddReport": "kg.ingest.report",
+    "fetch": "kg.ingest.fetch",
+}
+
+
+def open(store: str | os.PathLike[str] | None = None, *, embedder: str | os.PathLike[str] | None = None) -> "Library":
+    """Open the library in a folder, or at `falkor://host:6379/name`. The first `add` creates it.
+
+    The store defaults to `KG_STORE`, then `./.kg`. `embedder` is a sentence-transformers model, for a new store.
+    """
+    library: Library = __getattr__("Library")(store or os.environ.get("KG_STORE") or ".kg", embedder=embedder)
+    return library
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'kg' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)

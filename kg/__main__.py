@@ -1,0 +1,3 @@
+from kg.app.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The `kg` command."""
+
+import os
+import sys
+
+import typer
+
+from kg.app.commands.add import add
+from kg.app.commands.check import check
+from kg.app.commands.cypher import cypher
+from kg.app.commands.export import export
+from kg.app.commands.fetch import fetch
+from kg.app.commands.remove import remove
+from kg.app.commands.search import search
+from kg.app.commands.show import show
+from kg.app.commands.stats import stats
+from kg.app.output import warn
+from kg.errors import KgError
+
+app = typer.Typer(
+    help="Turn cross-referential documents into a typed graph, and search it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (add, remove, search, show, stats, check, cypher, export, fetch):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="kg")
+    except KgError as error:
+        for line in str(error).splitlines():
+            warn(f"Error: {line}")
+        sys.exit(1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
+from kg.app.output import pages_label, print_json, print_table, say
+
+_SHOWN, _MISSING_SHOWN = 5, 15
+
+
+def check(
+    store: StoreOption = DEFAULT_STORE,
+    everything: Annotated[bool, typer.Option("--all", help="List every finding, not the first few.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Report unread text, fields with no counterpart, unresolved references and missing documents."""
+    with kg.open(store) as library:
+        report = library.check()
+    if as_json:
+        return print_json(report)
+    for document in report.documents:
+        findings = {
+            "Text that reached no chunk": document.unread,
+            "Fields with no counterpart": [_line(f.pages, f"{f.words}: {f.reason}") for f in document.lone_fields],
+            "Unresolved references": [_line(f.pages, f"“{f.words}”: {f.reason}") for f in document.unresolved],
+        }
+        say(
+            f"{document.source} ({f'{document.doc_id} {document.revision}'.strip()})"
+            + ": nothing to report" * (not any(findings.values())),
+            bold=True,
+        )
+        for label, lines in findings.items():
+            if lines:
+                say(f"{label}: {len(lines)}", indent=2)
+                say("\n".join(lines if everything else lines[:_SHOWN]), indent=4)
+    if report.missing:
+        say(f"\nReferred to but not in the library: {len(report.missing)}", bold=True)
+        missing = report.missing if everything else report.missing[:_MISSING_SHOWN]
+        print_table(
+            ["document", "references", "to get it"], [(item.name, item.references, item.fetch) for item in missing]
+        )
+
+
+def _line(pages: list[int], text: str) -> str:
+    return f"{pages_label(pages)} {text}".strip()

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
+from kg.app.output import print_json, say
+
+
+def export(
+    path: Annotated[Path, typer.Argument(help="The file to write. For Parquet, a folder.")],
+    store: StoreOption = DEFAULT_STORE,
+    form: Annotated[
+        str | None, typer.Option("--format", help="json, graphml or parquet. By default, the suffix.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the whole graph as JSON, GraphML or Parquet."""
+    with kg.open(store) as library:
+        files = library.export(path, format=form)
+    if as_json:
+        return print_json({"files": files})
+    for file in files:
+        say(f"Wrote {file}")

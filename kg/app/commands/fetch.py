@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app.options import JsonOption
+from kg.app.output import print_json, say, warn
+
+
+def fetch(
+    name: Annotated[
+        str, typer.Argument(help='A form, schedule or publication: 1099-DIV, "1040 Schedule D", "Pub. 550".')
+    ],
+    year: Annotated[int | None, typer.Option(min=1864, max=2999, help="An earlier revision.")] = None,
+    to: Annotated[Path, typer.Option(help="The folder to save in.")] = Path(),
+    as_json: JsonOption = False,
+) -> None:
+    """Download a form and its instructions from irs.gov. Then add them with `kg add`."""
+    fetched = kg.fetch(name, year=year, to=to)
+    for url in fetched.absent:
+        warn(f"Warning: the site has no {url}; some forms have no booklet, or revise it in other years.")
+    if as_json:
+        return print_json(fetched)
+    for file in fetched.files:
+        say(f"Saved {file}")

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
+from kg.app.output import citation, print_json, say, warn
+
+
+def search(
+    query: Annotated[str, typer.Argument(help="A question, in quotes.")],
+    store: StoreOption = DEFAULT_STORE,
+    k: Annotated[int, typer.Option("-k", "--k", help="How many hits.")] = 10,
+    where: Annotated[
+        list[str] | None, typer.Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")
+    ] = None,
+    expand: Annotated[bool, typer.Option(help="Follow the graph's edges from the best matches.")] = True,
+    lexical: Annotated[bool, typer.Option(help="Match words and names as well as vectors.")] = True,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the passages that a question needs, each with its page and the reason that it is there."""
+    with kg.open(store) as library:
+        results = library.search(query, k, where=pairs("--where", where), expand=expand, lexical=lexical)
+    if as_json:
+        return print_json({"query": query, "hits": results, "concepts": results.concepts})
+    if not results:
+        warn("Nothing was found: the library is empty, or the filters leave nothing.")
+    for rank, hit in enumerate(results, 1):
+        say(f"{rank}. {citation(hit)}", bold=True)
+        if hit.breadcrumb[1:]:
+            say(" > ".join(hit.breadcrumb[1:]), indent=3, dim=True)
+        say(hit.text, indent=3)
+        say(f"{hit.score:.2f} · {hit.via} · {hit.chunk_ids[0]}\n", indent=3, dim=True)

@@ -1,0 +1,70 @@
+"""Printing. Results go to stdout and problems to stderr, and a document's text is never markup or an escape."""
+
+import dataclasses
+import json
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from kg.names import display_name
+from kg.schema import Chunk, Edge, Hit
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: object) -> str:
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def say(text: str = "", *, indent: int = 0, bold: bool = False, dim: bool = False) -> None:
+    width = min(shutil.get_terminal_size((110, 0)).columns, 110)
+    margin = " " * indent
+    for line in safe(text).split("\n"):
+        wrapped = textwrap.fill(
+            line, width, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
+        )
+        typer.secho(wrapped, bold=bold or None, dim=dim or None)
+
+
+def warn(text: str) -> None:
+    typer.echo(safe(text), err=True)
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=1, default=_jsonable))
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, Edge):
+        return {"edge_id": value.edge_id, "direction": value.direction, **dataclasses.asdict(value)}
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return str(value)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(Text(safe(name)), overflow="fold") for name in columns), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(safe(cell)) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=200)).print(table)
+
+
+def pages_label(pages: list[int]) -> str:
+    return "" if not pages else f"p. {pages[0]}" if len(pages) == 1 else f"pp. {', '.join(map(str, pages))}"
+
+
+def citation(item: Chunk | Hit) -> str:
+    """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
+    kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
+    name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
+    return ", ".join(filter(None, [name, kind, Path(item.source).name, pages_label(item.pages)]))

@@ -1,0 +1,163 @@
+"""What readers yield (blocks) and what profiles make of them (a tree of sections)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from kg.schema import Box, Level, Metadata
+
+Kind = Literal["heading", "paragraph", "item", "table", "code", "equation", "caption", "reference"]
+
+# Ranks order headings: a section ends at the next heading of its rank or a lower number.
+RUN_IN = 100
+RUN_IN_ITALIC = 101
+LEAF = 200
+
+FROM_TAGS, FROM_LAYOUT, FROM_OCR = 1.0, 0.9, 0.6
+
+_ASIDE_TITLE = re.compile(r"(note|tip|caution|warning|important|example)s?\b(?:\s*\d+\b.*|\W*)$", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A publisher's link inside the document: to a height on a page, or to a named heading."""
+
+    label: str
+    page: int = 0
+    y: float = 0.0
+    anchor: str = ""
+
+
+class Printed(Protocol):
+    """A line of text and its place on a page."""
+
+    text: str
+    page: int
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+
+def boxes_of(lines: Sequence[Printed], *, by_column: bool = True) -> list[Box]:
+    """One box for each column, or each page, that the lines pass through."""
+    boxes: list[Box] = []
+    for line in lines:
+        last = boxes[-1] if boxes else None
+        if last and last.page == line.page and not (by_column and not -15 < line.y0 - last.y1 < 30):
+            edges = min(last.x0, line.x0), min(last.y0, line.y0), max(last.x1, line.x1), max(last.y1, line.y1)
+            boxes[-1] = Box(line.page, *edges)
+        else:
+            boxes.append(Box(line.page, line.x0, line.y0, line.x1, line.y1))
+    return [Box(box.page, *(round(edge, 1) for edge in box[1:])) for box in boxes]
+
+
+@dataclass(slots=True)
+class Block:
+    """A heading, paragraph, list item or table. A title on anything but a heading is run in."""
+
+    kind: Kind
+    text: str
+    title: str = ""
+    rank: float = LEAF
+    role: str = ""
+    lines: list[Printed] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    confidence: float = 1.0
+    size: float = 0.0
+    # Titles from the top of the publisher's outline down to this heading.
+    bookmark: tuple[str, ...] = ()
+    # A closed section takes deeper headings, but not the plain text that follows it.
+    closed: bool = False
+    canonical_ids: list[str] = field(default_factory=list)
+
+    @property
+    def page(self) -> int:
+        return self.lines[0].page if self.lines else 0
+
+    def run_in(self, title: str, *, italic: bool = False) -> None:
+        """Make the block's first words its heading. A note or example heads only its own paragraph."""
+        self.title = title
+        if aside := _ASIDE_TITLE.match(title):
+            self.role, self.rank, self.closed = aside[1].lower(), LEAF, True
+        else:
+            self.rank = RUN_IN_ITALIC if italic else RUN_IN
+
+
+@dataclass(slots=True)
+class Section:
+    """A heading and what stands under it. Empty attributes are inherited from the parent."""
+
+    head: Block
+    items: list["Block | Section"] = field(default_factory=list)
+    level: Level = "section"
+    doc_id: str = ""
+    doc_type: str = ""
+    section_type: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.head.title
+
+    @property
+    def sections(self) -> list["Section"]:
+        return [item for item in self.items if isinstance(item, Section)]
+
+    def walk(self) -> Iterator["Section"]:
+        yield self
+        for section in self.sections:
+            yield from section.walk()
+
+    def blocks(self) -> Iterator[Block]:
+        """Every block at or under this section, in reading order."""
+        yield self.head
+        for item in self.items:
+            yield from item.blocks() if isinstance(item, Section) else [item]
+
+
+@dataclass(slots=True)
+class Outline:
+    """A whole document as its profile understands it."""
+
+    root: Section
+    revision: str = ""
+    attributes: Metadata = field(default_factory=dict)
+
+
+def nest(head: Block, blocks: list[Block]) -> Section:
+    """Arrange blocks under their headings, by rank, and by the publisher's outline where it has one."""
+    root = Section(head, level="document")
+    stack = [root]
+    for block in blocks:
+        if not block.title and block.kind != "table":
+            while stack[-1].head.closed and not _continues(stack[-1], block):
+                stack.pop()
+            stack[-1].items.append(block)
+            continue
+        del stack[_parent_index(stack, block) + 1 :]
+        is_aside = block.rank == LEAF and not block.canonical_ids
+        section = Section(block, level="table" if block.kind == "table" else "paragraph" if is_aside else "section")
+        stack[-1].items.append(section)
+        if block.kind != "table":
+            stack.append(section)
+    return root
+
+
+def _continues(section: Section, block: Block) -> bool:
+    """A note that introduces a list keeps it."""
+    introduces = section.head.text.endswith((":", "following.")) or bool(section.items)
+    return block.kind == "item" and section.head.rank == LEAF and introduces
+
+
+def _parent_index(stack: list[Section], block: Block) -> int:
+    index = len(stack) - 1
+    while index > 0 and (stack[index].head.rank >= block.rank or (stack[index].head.closed and block.rank == LEAF)):
+        index -= 1
+    if not block.bookmark:
+        return index
+    marked = [(at, section.head.bookmark) for at, section in enumerate(stack) if section.head.bookmark]
+    floor = max((at for at, path in marked if path == block.bookmark[:-1]), default=0)
+    # A bookmarked heading of the same size, or one that the outline has closed, is no parent.
+    ceiling = min((at - 1 for at, _ in marked if at > floor), default=index)
+    return max(floor, min(index, ceiling))

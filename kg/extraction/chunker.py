@@ -1,0 +1,243 @@
+"""Cut an outline into a tree of chunks. One chunker serves every kind of document."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from kg.errors import QueryError
+from kg.extraction.blocks import Block, Outline, Printed, Section, boxes_of
+from kg.extraction.sentences import sentence_spans, sentences
+from kg.schema import MAX_HIT_WORDS, Chunk, match_key, normalize, slug
+
+Count = Callable[[str], int]
+
+
+@dataclass(frozen=True, slots=True)
+class Chunking:
+    """A chunk's greatest size, and how much of the text before it is indexed with it, both in tokens."""
+
+    size: int = 192
+    overlap: int = 0
+
+    def __post_init__(self) -> None:
+        if not 16 <= self.size <= 8192 or not 0 <= self.overlap < self.size:
+            raise QueryError(
+                "The chunk size must be from 16 to 8,192 tokens, and the overlap from 0 to less than that."
+            )
+
+
+@dataclass(slots=True)
+class Piece:
+    """A block, or as much of one as fits in a chunk."""
+
+    block: Block
+    start: int
+    end: int
+    tokens: int
+
+    @property
+    def text(self) -> str:
+        return self.block.text[self.start : self.end].strip()
+
+    @property
+    def lines(self) -> list[Printed]:
+        if self.end - self.start == len(self.block.text):
+            return self.block.lines
+        # Joining changes spaces and hyphens, so count letters.
+        first, last = len(match_key(self.block.text[: self.start])), len(match_key(self.block.text[: self.end]))
+        lines, at = [], 0
+        for line in self.block.lines:
+            length = len(match_key(line.text))
+            if at < last and at + length > first:
+                lines.append(line)
+            at += length
+        return lines
+
+
+class Chunker:
+    """Builds the chunks of one document, and remembers the pieces that each was made from."""
+
+    def __init__(self, outline: Outline, count: Count, chunking: Chunking) -> None:
+        self._count, self._size, self._overlap = count, chunking.size, chunking.overlap
+        self._revision = outline.revision
+        self._names: dict[str, int] = {}
+        self.chunks: list[Chunk] = []
+        self.pieces: dict[str, list[Piece]] = {}
+        self._section(outline.root, None)
+
+    def _section(self, section: Section, parent: Chunk | None) -> None:
+        runs: list[list[Block] | Section] = [[section.head]]
+        for item in section.items:
+            if (
+                isinstance(item, Block)
+                and isinstance(runs[-1], list)
+                and (item.role == "contents") == (runs[-1][-1].role == "contents")
+            ):
+                runs[-1].append(item)
+            else:
+                runs.append([item] if isinstance(item, Block) else item)
+        own: Chunk | None = None
+        for run in runs:
+            if isinstance(run, Section):
+                self._section(run, own)
+                continue
+            lead: Chunk | None = None
+            previous: Chunk | None = None
+            for pieces in self._pack(run):
+                if own is None:
+                    chunk = own = self._heading_chunk(section, parent, pieces)
+                elif lead and pieces[0].block.kind == "item":
+                    chunk = self._add(pieces, lead, own)
+                    chunk.role, chunk.context = chunk.role or "list", _lead_in(self.pieces[lead.chunk_id])
+                else:
+                    chunk = self._add(pieces, own, own)
+                if self._overlap and previous:
+                    chunk.context = f"{chunk.context} {self._tail(previous.text)}".strip()
+                if any(piece.block.kind != "item" for piece in pieces):
+                    lead = chunk
+                previous = chunk
+
+    def _heading_chunk(self, section: Section, parent: Chunk | None, pieces: list[Piece]) -> Chunk:
+        head = section.head
+        name = head.canonical_ids[0].replace("_", "-") if head.canonical_ids else slug(head.title) or section.level
+        chunk = self._add(pieces, parent, parent, name if parent else "")
+        chunk.level, chunk.title, chunk.canonical_ids = section.level, head.title, head.canonical_ids
+        chunk.doc_id, chunk.doc_type = section.doc_id or chunk.doc_id, section.doc_type or chunk.doc_type
+        chunk.section_type = section.section_type or chunk.section_type
+        return chunk
+
+    def _add(self, pieces: list[Piece], parent: Chunk | None, section: Chunk | None, name: str | None = None) -> Chunk:
+        text = _join(pieces)
+        lines = [line for piece in pieces for line in piece.lines]
+        chunk = Chunk(
+            self._unique(name if name is not None else (section.chunk_id if section else "") or "text"),
+            text=text,
+            text_normalized=normalize(text),
+            boxes=boxes_of(lines, by_column=pieces[0].block.kind != "table"),
+            pages=sorted({line.page for line in lines}),
+            revision=self._revision,
+            role=pieces[0].block.role,
+            position=len(self.chunks),
+            token_count=self._count(text) if len(pieces) > 1 else pieces[0].tokens,
+            extraction_confidence=min(piece.block.confidence for piece in pieces),
+        )
+        if parent and section:
+            chunk.parent_chunk_id, chunk.depth = parent.chunk_id, parent.depth + 1
+            chunk.doc_id, chunk.doc_type, chunk.section_type = parent.doc_id, parent.doc_type, parent.section_type
+            chunk.breadcrumb = [*section.breadcrumb, section.title] if section.title else section.breadcrumb
+        self.chunks.append(chunk)
+        self.pieces[chunk.chunk_id] = pieces
+        return chunk
+
+    def _unique(self, name: str) -> str:
+        self._names[name] = self._names.get(name, 0) + 1
+        return name if self._names[name] == 1 else self._unique(f"{name}.{self._names[name]}")
+
+    def _pack(self, blocks: list[Block]) -> list[list[Piece]]:
+        """Fill chunks with whole passages where they fit, then with whole blocks, then with sentences."""
+        chunks: list[list[Piece]] = [[]]
+        for passage in _passages([piece for block in blocks for piece in self._split(block)]):
+            if not self._fits(chunks[-1] + passage) and not _is_only_heading(chunks[-1]) and len(passage) > 1:
+                chunks.append([])
+            for piece in passage:
+                current = chunks[-1]
+                if self._fits([*current, piece]) or not current:
+                    current.append(piece)
+                elif (
+                    _is_only_heading(current)
+                    or (piece.block.kind in ("item", "equation")
+                    and current[-1].block.kind == "paragraph")
+                ):
+                    chunks[-1:] = self._keep_together(current, piece)
+                else:
+                    chunks.append([piece])
+        return [chunk for chunk in chunks if chunk]
+
+    def _keep_together(self, current: list[Piece], piece: Piece) -> list[list[Piece]]:
+        """A heading keeps its first words; a list or an equation keeps the sentence that introduces it."""
+        if _is_only_heading(current):
+            room = self._size - current[0].tokens - 2
+            parts = self._cut(piece, room) if room >= 8 and piece.block.kind in ("paragraph", "item") else [piece]
+            return [[*current, parts[0]], *([part] for part in parts[1:])]
+        last = current[-1]
+        start = last.start + sentence_spans(last.block.text[last.start : last.end])[-1][0]
+        lead, before = self._piece(last.block, start, last.end), [*current[:-1]]
+        before += [self._piece(last.block, last.start, start)] if start > last.start else []
+        if piece.block.kind != "equation" and not self._fits([lead, piece]):
+            return [current, [piece]]
+        return [[*before, lead, piece]] if _is_only_heading(before) or not before else [before, [lead, piece]]
+
+    def _fits(self, pieces: list[Piece]) -> bool:
+        # A joint between two pieces can cost a token or two of its own.
+        tokens = sum(piece.tokens + 2 for piece in pieces) - 2
+        return tokens <= self._size and (tokens <= MAX_HIT_WORDS or len(_join(pieces).split()) <= MAX_HIT_WORDS)
+
+    def _split(self, block: Block) -> list[Piece]:
+        whole = self._piece(block, 0, len(block.text))
+        if block.kind in ("table", "equation", "reference") or self._fits([whole]):
+            return [whole]
+        if block.kind == "code":
+            return [whole] if len(block.text.split()) <= MAX_HIT_WORDS else self._cut(whole, MAX_HIT_WORDS)
+        return self._cut(whole, min(self._size, MAX_HIT_WORDS))
+
+    def _cut(self, piece: Piece, limit: int) -> list[Piece]:
+        """Cut into parts of even size at sentences, and a sentence that is too long at words."""
+        units: list[Piece] = []
+        for start, end in sentence_spans(piece.block.text[piece.start : piece.end]):
+            units += self._halve(self._piece(piece.block, piece.start + start, piece.start + end), limit)
+        even = piece.tokens / math.ceil(piece.tokens / limit) if piece.tokens else limit
+        parts = units[:1]
+        for unit in units[1:]:
+            total = parts[-1].tokens + unit.tokens + 1
+            if total <= limit and total - unit.tokens / 2 <= even:
+                parts[-1] = replace(parts[-1], end=unit.end, tokens=total)
+            else:
+                parts.append(unit)
+        return [self._piece(part.block, part.start, part.end) for part in parts]
+
+    def _halve(self, piece: Piece, limit: int) -> list[Piece]:
+        if piece.tokens <= limit or piece.end - piece.start < 2:
+            return [piece]
+        middle = (piece.start + piece.end) // 2
+        space = piece.block.text.find(" ", middle, piece.end - 1)
+        at = space + 1 if space >= 0 else middle
+        halves = self._piece(piece.block, piece.start, at), self._piece(piece.block, at, piece.end)
+        return [part for half in halves for part in self._halve(half, limit)]
+
+    def _piece(self, block: Block, start: int, end: int) -> Piece:
+        return Piece(block, start, end, self._count(block.text[start:end].strip()))
+
+    def _tail(self, text: str) -> str:
+        words = text.split()[-self._overlap :]
+        while self._count(" ".join(words)) > self._overlap:
+            del words[0]
+        return " ".join(words)
+
+
+def _passages(pieces: list[Piece]) -> list[list[Piece]]:
+    """A list goes with its lead-in, and an equation with the text around it."""
+    passages: list[list[Piece]] = []
+    for piece in pieces:
+        after_equation = passages and passages[-1][-1].block.kind == "equation" and piece.text[:1].islower()
+        if passages and (piece.block.kind in ("item", "equation") or after_equation):
+            passages[-1].append(piece)
+        else:
+            passages.append([piece])
+    return passages
+
+
+def _is_only_heading(pieces: list[Piece]) -> bool:
+    return len(pieces) == 1 and pieces[0].text in ("", pieces[0].block.title)
+
+
+def _join(pieces: list[Piece]) -> str:
+    text = ""
+    for previous, piece in zip([None, *pieces], pieces, strict=False):
+        same_block = previous is not None and previous.block is piece.block
+        text += (" " if same_block else "\n") + piece.text
+    return text.strip()
+
+
+def _lead_in(pieces: list[Piece]) -> str:
+    last = next(piece for piece in reversed(pieces) if piece.block.kind != "item")
+    return (sentences(last.text) or [""])[-1]

@@ -1,0 +1,1 @@
+"""The profile for tax forms, their instruction booklets and publications."""

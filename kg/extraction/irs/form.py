@@ -1,0 +1,147 @@
+"""A form's PDF: its face and the instructions printed with it, each once however many copies there are."""
+
+import re
+from dataclasses import replace
+
+from kg.extraction.blocks import Block, Section, nest
+from kg.extraction.irs.entries import mark_entries
+from kg.extraction.irs.face import Face
+from kg.extraction.irs.identity import Identity
+from kg.extraction.pdf.furniture import drop_furniture
+from kg.extraction.pdf.layout import Layout
+from kg.extraction.pdf.page import Page
+from kg.extraction.pdf.wrapping import Joiner
+from kg.names import SCHEDULE_NAME, field_number, parent_form, schedule_id
+from kg.schema import match_key
+
+_INSTRUCTIONS = re.compile(r"(?:General |Specific )?Instructions\b")
+_FOR_THE_FILER = re.compile(r"[Tt]o complete (?:this )?[Ff]orm|[Ff]urnish Copy B")
+_RUNNING_HEAD = re.compile(r"Page \d+$|(?:Form|Schedule) \S+ .{0,14}\(?(?:Rev\. [\d-]+|\d{4})\)?(?: Created \S+)?$")
+
+
+def read_form(pages: list[Page], identity: Identity) -> Section:
+    faces, prose = _sort_pages(pages)
+    kind = _field_kind(faces, pages)
+    root = nest(
+        Block("heading", "", identity.title),
+        _face_blocks(faces, kind, Joiner(line for page in pages for line in page.lines)),
+    )
+    _scope_face(root, identity.doc_ids[0])
+    first_face = faces[0].page.number if faces else 0
+    cover = [page for page in prose if page.number < first_face]
+    back = _without_copies([page for page in prose if page.number >= first_face])
+    root.items[:0] = _read_prose(cover).items
+    instructions = _read_prose(back)
+    has_copies = any(re.match(r"Copy [A-D1-2]\b", line.text) for face in faces for line in face.page.lines)
+    for section in instructions.sections:
+        opening = [item for item in section.items[:3] if isinstance(item, Block)]
+        to_filer = not has_copies or any(_FOR_THE_FILER.search(block.text) for block in opening)
+        section.doc_type = "filer_instructions" if to_filer else "recipient_instructions"
+    mark_entries(instructions, identity)
+    root.items += instructions.items
+    return root
+
+
+def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
+    faces, prose = [], []
+    for page in pages:
+        page = replace(
+            page, lines=[line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]
+        )
+        face = Face(page)
+        if len(face.numbered) < 2 and sum(rule[2] - rule[0] > 30 for rule in page.rules) < 12:
+            prose.append(page)
+            continue
+        # The instructions may start under the face.
+        foot = max((marker.y1 for marker in face.numbered), default=0)
+        starts = [
+            line.y0
+            for line in page.lines
+            if line.y0 > foot and line.bold and line.size >= 10 and _INSTRUCTIONS.match(line.text)
+        ]
+        if starts:
+            top = min(starts) - 3
+            face = Face(replace(page, lines=[line for line in page.lines if line.y1 < top + 3]))
+            prose.append(replace(page, lines=[line for line in page.lines if line.y1 >= top + 3], rules=[]))
+        faces.append(face)
+    return faces, prose
+
+
+def _field_kind(faces: list[Face], pages: list[Page]) -> str:
+    if sum(face.echoes for face in faces) >= 0.25 * sum(len(face.numbered) for face in faces):
+        return "line"
+    text = " ".join(line.text for page in pages for line in page.lines)
+    return (
+        "line"
+        if len(re.findall(r"\bLine \d+[a-z]?\b", text)) > len(re.findall(r"\bBox(?:es)? \d", text)) + 1
+        else "box"
+    )
+
+
+def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
+    blocks: list[Block] = []
+    printed: set[str] = set()
+    numbers: list[str] = []
+    for face in faces:
+        lines = [match_key(line.text) for line in face.page.lines if line.words > 1]
+        is_copy = sum(line in printed for line in lines) > 0.6 * len(lines) and (kind == "box" or not face.echoes)
+        printed.update(lines)
+        if kind == "line" and not is_copy:
+            blocks += face.blocks(kind, joiner, numbers)
+            continue
+        for block in face.blocks(kind, joiner, []):
+            known = {name for earlier in blocks for name in earlier.canonical_ids}.intersection(block.canonical_ids)
+            if match_key(block.text) in {match_key(earlier.text) for earlier in blocks} or (
+                known and len(block.text) < 50
+            ):
+                continue
+            is_new_field = not known and any(field_number(name) for name in block.canonical_ids)
+            # What only a later copy prints is a notice to its reader, not a field.
+            blocks.append(
+                block if is_new_field or not (is_copy or known) else Block("paragraph", block.text, lines=block.lines)
+            )
+    return blocks
+
+
+def _scope_face(root: Section, doc_id: str) -> None:
+    for section in root.walk():
+        if (match := re.match(rf"Schedule ({SCHEDULE_NAME})", section.title)) and section.head.rank == 1:
+            name = schedule_id(parent_form(doc_id), match[1])
+            section.doc_id = name if " Schedule " not in doc_id else ""
+        elif section.head.canonical_ids:
+            section.level = "field"
+            _lift_strangers(section, root)
+        elif section is not root and re.search(r"\b(?:Worksheet|Voucher)\b", section.title):
+            for block in section.blocks():
+                block.canonical_ids = []
+
+
+def _lift_strangers(field: Section, root: Section) -> None:
+    """Line 5a stands under line 5, but not under line 4."""
+    stem = field.head.canonical_ids[0]
+    strangers = [s for s in field.sections if s.head.canonical_ids and s.head.canonical_ids[0][:-1] != stem]
+    if strangers:
+        parent = next(section for section in root.walk() if any(item is field for item in section.items))
+        at = next(index for index, item in enumerate(parent.items) if item is field)
+        parent.items[at + 1 : at + 1] = strangers
+        field.items = [item for item in field.items if not any(item is stranger for stranger in strangers)]
+        for stranger in strangers:
+            stranger.level = "field"
+
+
+def _without_copies(pages: list[Page]) -> list[Page]:
+    kept, printed = [], set[str]()
+    for page in pages:
+        lines = [match_key(line.text) for line in page.lines]
+        if sum(line in printed for line in lines) < 0.7 * len(lines):
+            kept.append(page)
+        printed.update(lines)
+    return kept
+
+
+def _read_prose(pages: list[Page]) -> Section:
+    for page in pages:
+        page.lines = [line for line in page.lines if not re.search(r"\(continued( from .*)?\)$", line.text, re.I)]
+    drop_furniture(pages)
+    blocks = Layout(pages).read([]) if any(page.lines for page in pages) else []
+    return nest(Block("heading", ""), blocks)

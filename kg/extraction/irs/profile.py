@@ -1,0 +1,47 @@
+"""Turn a file that identifies itself as a form, booklet or publication into an outline."""
+
+from kg.extraction.blocks import LEAF, Block, Outline, Section, nest
+from kg.extraction.front_matter import demote_masthead, flatten_index
+from kg.extraction.irs.entries import mark_entries
+from kg.extraction.irs.form import read_form
+from kg.extraction.irs.identity import Identity, identify_pdf, identify_text
+from kg.extraction.pdf.furniture import drop_furniture
+from kg.extraction.pdf.layout import Layout
+from kg.extraction.pdf.page import Pdf
+
+
+def outline_pdf(pdf: Pdf) -> Outline | None:
+    identity = identify_pdf(pdf.pages)
+    if identity is None:
+        return None
+    if identity.doc_type == "form":
+        return _outline(read_form(pdf.pages, identity), identity)
+    drop_furniture(pdf.pages)
+    layout = Layout(pdf.pages)
+    blocks = layout.read(pdf.bookmarks)
+    for block in blocks:
+        if block.page == 1 and not block.bookmark and block.title == identity.subject:
+            block.kind, block.title, block.rank = "paragraph", "", LEAF
+    blocks = flatten_index(demote_masthead(blocks, layout.body_size))
+    return _outline_prose(Block("heading", "", identity.title), blocks, identity)
+
+
+def outline_text(head: Block, blocks: list[Block]) -> Outline | None:
+    identity = identify_text(head.title, [block.text for block in blocks[:40]])
+    if identity is None:
+        return None
+    head.title = identity.title
+    return _outline_prose(head, blocks, identity)
+
+
+def _outline_prose(head: Block, blocks: list[Block], identity: Identity) -> Outline:
+    root = nest(head, blocks)
+    # A publication's "Line 7" is some form's line, not its own.
+    if identity.doc_type != "publication":
+        mark_entries(root, identity)
+    return _outline(root, identity)
+
+
+def _outline(root: Section, identity: Identity) -> Outline:
+    root.doc_id, root.doc_type = identity.doc_ids[0], identity.doc_type
+    return Outline(root, identity.revision)

@@ -1,0 +1,54 @@
+"""Follow a publisher's links from the page to the chunks that they join."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from kg.extraction.blocks import Link
+from kg.extraction.chunker import Piece
+from kg.schema import Chunk, match_key, normalize
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkLink:
+    start: str
+    end: str
+    label: str
+
+
+def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[ChunkLink]:
+    tops: dict[int, list[tuple[float, Piece, Chunk]]] = defaultdict(list)
+    for chunk in chunks:
+        for piece in pieces[chunk.chunk_id]:
+            if piece.start == 0 and piece.block.lines:
+                tops[piece.block.page].append((piece.block.lines[0].y0, piece, chunk))
+    anchors = {match_key(chunk.title): chunk for chunk in reversed(chunks) if chunk.title}
+    links = []
+    for chunk in chunks:
+        for piece in pieces[chunk.chunk_id] if chunk.role != "contents" else []:
+            for link in piece.block.links:
+                target = anchors.get(match_key(link.anchor)) if link.anchor else _target(link, tops[link.page])
+                if target and target is not chunk and match_key(link.label) in match_key(piece.text):
+                    links.append(ChunkLink(chunk.chunk_id, target.chunk_id, link.label))
+    return links
+
+
+def _target(link: Link, tops: list[tuple[float, Piece, Chunk]]) -> Chunk | None:
+    """A destination gives a height but seldom a column, so the link's own words choose among what starts there."""
+    label = _words(link.label)
+    best, best_score = None, 0.0
+    for top, piece, chunk in tops:
+        distance = abs(top - link.y)
+        if distance > 45:
+            continue
+        title = _words(piece.block.title)
+        named = len(label & title) / min(len(label), len(title)) if label and title else 0
+        mentioned = len(label & _words(piece.text)) / len(label) if label else 0
+        if named >= 0.5 or (distance < 12 and mentioned >= 0.5) or distance < 2.5:
+            score = 2 * named + mentioned + 0.5 * bool(title) + 1 - distance / 45
+            best, best_score = (chunk, score) if score > best_score else (best, best_score)
+    return best
+
+
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"\w+", normalize(text))}

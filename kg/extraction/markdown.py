@@ -1,0 +1,76 @@
+"""The Markdown reader."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from kg.extraction.blocks import Block, Link
+
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:\w[^\n]*:.*?\n)---[ \t]*\n", re.S)
+_ALERT = re.compile(r"\[!(\w+)\]\s*")
+
+
+def read_markdown(text: str) -> list[Block]:
+    front = _FRONT_MATTER.match(text)
+    tree = SyntaxTreeNode(_PARSER.parse(text[front.end() :] if front else text))
+    blocks = [Block("code", front[0].strip("-\n "), role="front_matter")] if front else []
+    return blocks + [block for node in tree.children for block in _blocks(node) if block.text]
+
+
+def _blocks(node: SyntaxTreeNode) -> list[Block]:
+    if node.type == "heading":
+        title = _plain(node)
+        return [Block("heading", title, title, rank=int(node.tag[1]))]
+    if node.type == "paragraph":
+        return [_paragraph(node)]
+    if node.type in ("fence", "code_block"):
+        return [Block("code", node.content.strip("\n"))]
+    if node.type == "html_block":
+        return [
+            Block(
+                "paragraph", " ".join(re.sub(r"<!--.*?-->|</?[a-zA-Z][^<>]*>", " ", node.content, flags=re.S).split())
+            )
+        ]
+    if node.type == "table":
+        rows = [" | ".join(_plain(cell) for cell in row.children) for part in node.children for row in part.children]
+        return [Block("table", "\n".join(rows), links=_links(node))]
+    inner = [block for child in node.children for block in _blocks(child)]
+    if node.type == "list_item" and inner:
+        label = f"{node.info}{node.markup}" if node.info else "•"
+        inner[0] = Block("item", f"{label} {inner[0].text}", links=inner[0].links)
+        # A note inside an item must not part the list.
+        inner[1:] = [Block("item", block.text, links=block.links) if block.closed else block for block in inner[1:]]
+    return inner
+
+
+def _paragraph(node: SyntaxTreeNode) -> Block:
+    block = Block("paragraph", _plain(node), links=_links(node))
+    if alert := _ALERT.match(block.text):
+        block.text = block.text[alert.end() :]
+        block.run_in(alert[1].capitalize())
+        return block
+    first = next((child for child in node.children[0].children if child.type != "text" or child.content), None)
+    kinds = {inner.type for inner in first.walk()} if first and first.type in ("strong", "em") else set()
+    if first and "strong" in kinds:
+        title = _plain(first)
+        title += punctuation[0] if (punctuation := re.match(r"[.:—]", block.text[len(title) :])) else ""
+        if title == block.text or title.endswith((".", ":", "?", "—")):
+            block.run_in(title, italic="em" in kinds)
+    return block
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    pieces = []
+    for inner in node.walk():
+        if inner.type in ("text", "code_inline", "html_inline"):
+            pieces.append(inner.content)
+        elif inner.type in ("softbreak", "hardbreak"):
+            pieces.append(" ")
+    return " ".join("".join(pieces).split())
+
+
+def _links(node: SyntaxTreeNode) -> list[Link]:
+    targets = ((inner, str(inner.attrs["href"])) for inner in node.walk() if inner.type == "link")
+    return [Link(_plain(inner), anchor=href[1:]) for inner, href in targets if href.startswith("#")]

@@ -1,0 +1,1 @@
+"""The PDF reader: pages of styled lines, then blocks in reading order."""

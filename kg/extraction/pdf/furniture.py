@@ -1,0 +1,58 @@
+"""Drop running heads, running feet and page numbers."""
+
+import re
+from collections import Counter, defaultdict
+
+from kg.extraction.pdf.page import Line, Page, rows_of
+
+_MARGIN = 0.12
+_PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
+_CONTINUED = re.compile(r"\(continued (?:on|from) .{0,50}\)", re.I)
+
+
+def drop_furniture(pages: list[Page]) -> None:
+    """Remove the lines that recur in the margins, at a height where such lines are the rule."""
+    margins = [line for page in pages for line in _margin_lines(page)]
+    pages_with: dict[str, set[int]] = defaultdict(set)
+    for line in margins:
+        pages_with[_wording(line)].add(line.page)
+    recurring = {line for line in margins if len(pages_with[_wording(line)]) > 1 or _PAGE_NUMBER.fullmatch(line.text)}
+
+    at_height = Counter(_height(line) for line in margins)
+    recurring_at_height = Counter(_height(line) for line in recurring)
+    furniture = set()
+    for line in margins:
+        near = range(_height(line) - 1, _height(line) + 2)
+        share = sum(recurring_at_height[y] for y in near) / sum(at_height[y] for y in near)
+        everywhere = len(pages_with[_wording(line)]) >= max(3, len(pages) / 3)
+        # A chapter's name may run over one page only, beside the page number.
+        if (line in recurring and (share > 0.5 or everywhere)) or (share > 0.8 and line.page > 1):
+            furniture.add(line)
+    for page in pages:
+        page.lines = [line for line in page.lines if line not in furniture and not _CONTINUED.fullmatch(line.text)]
+
+
+def _margin_lines(page: Page) -> list[Line]:
+    """The outermost rows, where a gap sets them off from the body, and text turned along an edge."""
+    found = [line for line in page.lines if not line.upright and not 0.08 < line.x0 / page.width < 0.92]
+    rows = rows_of([line for line in page.lines if line.upright])
+    for ordered in (rows, rows[::-1]):
+        for count, row in enumerate(ordered[:3], 1):
+            if _MARGIN < row[0].baseline / page.height < 1 - _MARGIN and not _is_page_number(row):
+                break
+            gap = abs(ordered[count][0].baseline - row[0].baseline) if count < len(ordered) else page.height
+            if gap > 1.45 * min(line.size for line in row):
+                found += [line for outer in ordered[:count] for line in outer if line not in found]
+    return [line for line in found if line.size < 13 and not (line.tag.heading and line.bold and line.words > 1)]
+
+
+def _is_page_number(row: list[Line]) -> bool:
+    return len(row) == 1 and _PAGE_NUMBER.fullmatch(row[0].text) is not None
+
+
+def _wording(line: Line) -> str:
+    return re.sub(r"[\W\d]+", "", line.text)
+
+
+def _height(line: Line) -> int:
+    return round(line.baseline / 2)

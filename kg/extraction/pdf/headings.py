@@ -1,0 +1,113 @@
+"""Tell headings from text and rank them, by type and by the PDF's bookmarks."""
+
+import re
+from collections import defaultdict
+
+from kg.extraction.blocks import LEAF, RUN_IN, Block
+from kg.extraction.pdf.page import BULLETS, Bookmark, has_letters
+from kg.extraction.pdf.paragraphs import Paragraph
+from kg.extraction.sentences import ends_sentence
+from kg.schema import match_key
+
+_MAX_HEADING_WORDS = 32
+_NUMBER_ONLY = re.compile(r"(?:(?:Chapter|Part|Appendix) )?(?:\d{1,2}|[A-Z]|[IVX]+)\.?")
+
+
+def heading_rank(paragraph: Paragraph, body_size: float) -> float | None:
+    """A heading's rank, where larger type comes first, or None for running text."""
+    lines, text, size = paragraph.lines, paragraph.text, paragraph.size
+    if paragraph.role or len(lines) > 7 or text.count(" ") > _MAX_HEADING_WORDS or not lines[0].upright:
+        return None
+    if text[0] in BULLETS or not has_letters(text) or (text[0].islower() and size < 1.15 * body_size):
+        return None
+    bold = all(line.bold for line in lines)
+    sentence = text.endswith((".", ",", ";")) and ends_sentence(text)
+    if lines[0].tag.heading and (bold or size > 1.05 * body_size or not sentence):
+        pass
+    elif (
+        lines[0].tag.in_figure
+        or size < 0.97 * body_size
+        or (not re.search(r"[^\W\d]{2}", text)
+        and size < 1.3 * body_size)
+    ):
+        return None
+    elif size < 1.04 * body_size:
+        if not bold or text.endswith((".", ":", "?", ",", ";")) or len(lines) > 2 or text[0].isdigit():
+            return None
+    elif not bold and (size < 1.18 * body_size or sentence or len(lines) > 3):
+        return None
+    return RUN_IN - 1 - min(round(size * 2) / 2, 90) + 0.1 * lines[0].italic + 0.2 * (not bold)
+
+
+def run_in_title(paragraph: Paragraph) -> tuple[list[str], bool] | None:
+    """The bold words that open a paragraph, line by line, and whether they are italic."""
+    first = paragraph.lines[0].spans[0]
+    if not first.bold or first.text[0].islower() or paragraph.lines[0].tag.in_figure:
+        return None
+    parts, rest = [], ""
+    for line in paragraph.lines:
+        count = next((at for at, span in enumerate(line.spans) if not span.bold and has_letters(span.text)), None)
+        parts.append(" ".join("".join([span.text for span in line.spans[:count]]).split()))
+        if count is not None:
+            rest = "".join([span.text for span in line.spans[count:]]).lstrip()
+            break
+    parts = [part for part in parts if part]
+    if punctuation := re.match(r"[.:—]", rest):
+        parts[-1] += punctuation[0]
+    parts[-1] = parts[-1].rstrip(" “(")
+    title = " ".join(parts)
+    if title.count(" ") > _MAX_HEADING_WORDS or not title.rstrip("”’)").endswith((".", ":", "?", "—", "!")):
+        return None
+    return parts, first.italic
+
+
+def join_split_headings(blocks: list[Block]) -> list[Block]:
+    """A chapter's number is often set on a line of its own, above its name."""
+    joined: list[Block] = []
+    for block in blocks:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and last.kind == block.kind == "heading"
+            and _NUMBER_ONLY.fullmatch(last.text)
+            and last.rank >= block.rank
+        ):
+            _absorb(last, block)
+        else:
+            joined.append(block)
+    return joined
+
+
+def _absorb(first: Block, second: Block) -> None:
+    first.text = first.title = f"{first.text} {second.text}"
+    first.lines += second.lines
+    first.rank = min(first.rank, second.rank)
+    second.text = second.title = ""
+
+
+def apply_bookmarks(blocks: list[Block], bookmarks: list[Bookmark]) -> None:
+    """Give each bookmarked heading its place in the outline, and find the headings that type alone missed."""
+    on_page: dict[int, list[int]] = defaultdict(list)
+    for index, block in enumerate(blocks):
+        if block.role != "contents" and block.kind != "table":
+            on_page[block.page].append(index)
+    for bookmark in bookmarks:
+        wanted = _unnumbered(bookmark.path[-1])
+        free = [index for index in on_page[bookmark.page] if not blocks[index].bookmark]
+        for index in sorted(free, key=lambda index: (blocks[index].kind != "heading", not blocks[index].title)):
+            block, following = blocks[index], blocks[min(index + 1, len(blocks) - 1)]
+            printed = block.title or block.text[:200]
+            if block.kind == following.kind == "heading" and _unnumbered(f"{printed} {following.text}") == wanted:
+                _absorb(block, following)
+            elif not wanted or _unnumbered(printed) != wanted:
+                continue
+            if block.rank == LEAF and not block.closed:
+                block.kind, block.title, block.rank = "heading", block.text, RUN_IN - 1
+            if bookmark.path[-1].startswith("Chapter "):
+                block.title = " ".join(bookmark.path[-1].split())
+            block.bookmark = bookmark.path
+            break
+
+
+def _unnumbered(title: str) -> str:
+    return match_key(re.sub(r"^(?:Chapter )?\d+(?:\.\d+)*\.?\s+", "", title))

@@ -1,0 +1,132 @@
+"""From pages of lines to blocks: tables, paragraphs, list items, notes and headings, in reading order."""
+
+import itertools
+import re
+
+from kg.extraction.blocks import FROM_TAGS, Block
+from kg.extraction.pdf.floats import gather_floats
+from kg.extraction.pdf.headings import apply_bookmarks, heading_rank, join_split_headings, run_in_title
+from kg.extraction.pdf.order import reading_order
+from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, body_size, bounds
+from kg.extraction.pdf.paragraphs import Paragraph, line_spacing, mend_across_columns, split_paragraphs
+from kg.extraction.pdf.tables import find_tables
+from kg.extraction.pdf.wrapping import Joiner
+
+_ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note"}
+_LEADERS = re.compile(r"(?: ?\.){4,}")
+_CONTENTS_ENTRY = re.compile(r"(?: ?\.){3,} ?\d{1,4}$")
+
+
+class Layout:
+    """The typography of a run of pages, and the steps that turn them into blocks."""
+
+    def __init__(self, pages: list[Page]) -> None:
+        self.pages = pages
+        self._confidence = {page.number: page.confidence for page in pages}
+        lines = [line for page in pages for line in page.lines]
+        self.joiner = Joiner(lines)
+        self.body_size = body_size([line for line in lines if not line.tag.cell] or lines)
+
+    def read(self, bookmarks: list[Bookmark]) -> list[Block]:
+        paragraphs = mend_across_columns(self.paragraphs())
+        return self.blocks(paragraphs, bookmarks)
+
+    def paragraphs(self) -> list[Paragraph]:
+        arranged = [self._arrange(page) for page in self.pages]
+        spacing = line_spacing([line for lines, _, _ in arranged for line in lines])
+        paragraphs: list[Paragraph] = []
+        for lines, tables, icons in arranged:
+            on_page: list[Paragraph] = []
+            for table, run in itertools.groupby(lines, key=tables.get):
+                on_page += [table] if table else split_paragraphs(list(run), spacing)
+            _mark_notes(on_page, icons)
+            paragraphs += gather_floats(on_page, self.body_size)
+        return paragraphs
+
+    def _arrange(self, page: Page) -> tuple[list[Line], dict[Line, Paragraph], list[Line]]:
+        """The page's lines in order, with one line standing in for each table, and its icons."""
+        icons = [line for line in page.lines if line.text in _ICONS]
+        marks = {line for line in page.lines if line.text == "!"}.union(icons) if icons else set()
+        page.lines = [line for line in page.lines if line not in marks]
+        owner = {line: table for table in find_tables(page) for line in table.lines}
+        lines, tables, seen = [], {}, set()
+        for line in page.lines:
+            if (table := owner.get(line)) is None:
+                lines.append(line)
+            elif table not in seen:
+                seen.add(table)
+                x0, y0, x1, y1 = bounds(table.lines)
+                lines.append(
+                    Line(page.number, line.spans, x0, y0, x1, y1, y0 + line.size, line.size, "table", line.tag)
+                )
+                tables[lines[-1]] = table
+        return lines if page.confidence == FROM_TAGS else reading_order(lines), tables, icons
+
+    def blocks(self, paragraphs: list[Paragraph], bookmarks: list[Bookmark]) -> list[Block]:
+        blocks = join_split_headings([self.block(paragraph) for paragraph in paragraphs])
+        apply_bookmarks(blocks, bookmarks)
+        return _join_continued_tables([block for block in blocks if block.text])
+
+    def text(self, lines: list[Line]) -> str:
+        return _LEADERS.sub("", self.joiner.join([line.text for line in lines])).strip()
+
+    def block(self, paragraph: Paragraph) -> Block:
+        lines = paragraph.lines
+        block = Block("paragraph", "", role=paragraph.role, size=paragraph.size, lines=list(lines))
+        block.links = self.joiner.links(lines)
+        block.confidence = self._confidence[lines[0].page]
+        if paragraph.rows:
+            block.kind, block.title = "table", self.text(paragraph.caption)
+            rows = (" | ".join([self.text(cell) for cell in row]).rstrip("| ") for row in paragraph.rows)
+            block.text = "\n".join(filter(None, [block.title, *rows]))
+            if sum(bool(_LEADERS.search(line.text)) for line in lines) and re.match(r"Contents\b", block.text):
+                block.role = "contents"
+            return block
+        block.text = self.text(lines)
+        if paragraph.role in _ICONS.values():
+            block.title, block.closed = paragraph.role.capitalize(), True
+        elif paragraph.role == "caption":
+            block.kind, block.title, block.closed = "caption", block.text, True
+        elif _CONTENTS_ENTRY.search(paragraph.text) and lines[0].page <= 4:
+            block.role = "contents"
+        elif (rank := heading_rank(paragraph, self.body_size)) is not None:
+            block.kind, block.title, block.rank = "heading", block.text, rank
+        elif LIST_LABEL.match(block.text):
+            block.kind = "item"
+        elif lead := run_in_title(paragraph):
+            title = self.joiner.join(lead[0])
+            if block.text.startswith(title):
+                block.run_in(title, italic=lead[1])
+        return block
+
+
+def _mark_notes(paragraphs: list[Paragraph], icons: list[Line]) -> None:
+    """An icon marks the paragraph that is set beside it."""
+    for icon in icons:
+        for paragraph in paragraphs:
+            first = paragraph.lines[0]
+            if not paragraph.rows and 0 <= first.x0 - icon.x1 < 25 and -5 < icon.baseline - first.baseline < 32:
+                paragraph.role = _ICONS[icon.text]
+                break
+
+
+def _join_continued_tables(blocks: list[Block]) -> list[Block]:
+    joined: list[Block] = []
+    for block in blocks:
+        last = joined[-1] if joined else None
+        if last and last.kind == block.kind == "table" and _continues_table(last, block):
+            printed = set(last.text.split("\n")[:3])
+            rows = block.text.split("\n")[bool(block.title) :]
+            last.text = "\n".join([last.text, *itertools.dropwhile(printed.__contains__, rows)])
+            last.lines += block.lines
+            last.links += block.links
+        else:
+            joined.append(block)
+    return joined
+
+
+def _continues_table(first: Block, second: Block) -> bool:
+    if second.title:
+        return re.search(r"\bcont(?:inued|\.|’d)", second.title, re.I) is not None
+    turned = second.page == first.lines[-1].page + 1
+    return turned and abs(first.text.rpartition("\n")[2].count("|") - second.text.rpartition("\n")[2].count("|")) <= 1

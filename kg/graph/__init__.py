@@ -1,0 +1,1 @@
+"""Finding, classifying and resolving references; aligning fields; the FalkorDB store; export."""

@@ -1,0 +1,245 @@
+"""Decide which document each name in a sentence belongs to: "line 3b of Form 1040" is not this form's line 3b."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+
+from kg.graph.mentions import Mention
+from kg.graph.model import Target, Tree
+from kg.names import (
+    FORM_NUMBER,
+    PUBLICATION_NUMBER,
+    SCHEDULE_NAME,
+    field_ranges,
+    form_id,
+    parent_form,
+    publication_id,
+    schedule_id,
+)
+from kg.schema import Chunk
+
+_PARENT = re.compile(rf" ?\(Forms? ({FORM_NUMBER})[^)]{{0,30}}\)")
+_QUALIFIED = re.compile(rf"Schedules? ({SCHEDULE_NAME}) \(Forms? ({FORM_NUMBER})")
+_DETAIL = r"(?:,? \(?(?:in )?(?:(?:columns?|codes?) \(?\w{1,2}\)?|(?:Part|Section|page|Step) \w{1,4})\)?)*"
+_OWNER = (
+    r"(?:(?:the|your|this|that|a|an|each|their|its|his|her|any|all|current|original|amended|\w+[’']s|(?:19|20)\d\d) )*"
+)
+_BOOKLET = r"(?:(?:General |Specific )?[Ii]nstructions (?:for|to) (?:the )?)?"
+_OF = re.compile(rf"{_DETAIL}(?:,? \(?(?:of|on|in|from) (?:(?:Part|page) \w+ of )?{_OWNER}{_BOOKLET}| \()")
+_IN_ORDER = re.compile(rf"(?: instructions)?(?: \([^)]{{1,30}}\))?{_DETAIL},? \(?")
+_ELSEWHERE = re.compile(
+    rf"{_DETAIL},? (?:of|on|in|from) {_OWNER}(?P<place>(?:[\w%’'()-]+ ){{0,9}}?[Ww]orksheet|(?:\w+ ){{0,3}}?(?:forms?|returns?|schedules?|statement|chart|table)\b)"
+)
+_ALTERNATIVE = re.compile(r",? (?:or|and|and/or) |, ")
+
+
+@dataclass(slots=True)
+class Pointer:
+    """A mention and the targets that it names. With none, `reason` says why it cannot be followed."""
+
+    mention: Mention
+    targets: list[Target] = field(default_factory=list)
+    confidence: float = 0.95
+    reason: str = ""
+    # The mention names the owner of a field or division, and needs no edge of its own.
+    absorbed: bool = False
+
+
+class Binder:
+    """Knows one document's habits: what it calls its fields, and which form's schedules it means."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._root = tree.chunks[0]
+        self.own_ids = {chunk.doc_id for chunk in tree.chunks}
+        self._has_fields = self._root.doc_type in ("form", "filer_instructions", "recipient_instructions")
+        kinds: dict[str, Counter[str]] = defaultdict(Counter)
+        self._parents: dict[str, Counter[str]] = defaultdict(Counter)
+        for chunk in tree.chunks:
+            kinds[chunk.doc_id].update(
+                name[:4].rstrip("_") for name in chunk.canonical_ids if name.startswith(("box_", "line_"))
+            )
+            for name, form in _QUALIFIED.findall(chunk.text):
+                self._parents[name][form_id(form)] += 1
+        self._kinds = kinds
+
+    def bind(self, chunk: Chunk, text: str, mentions: list[Mention], recent: list[Pointer]) -> list[Pointer]:
+        """`recent` holds the documents named in the chunk's earlier sentences."""
+        documents = self._documents(text, mentions)
+        pointers = list(documents)
+        for mention in mentions:
+            if mention.label in ("field", "division") and not any(
+                d.mention.start <= mention.start < d.mention.end for d in documents
+            ):
+                owners = _owners(text, mention, documents)
+                if mention.label == "field":
+                    pointers.append(self._field(chunk, text, mention, owners, documents, recent))
+                elif owners:
+                    pointers.append(Pointer(mention, [replace(target, division=mention.text) for target in owners]))
+        return sorted(pointers, key=lambda pointer: pointer.mention.start)
+
+    def _documents(self, text: str, mentions: list[Mention]) -> list[Pointer]:
+        pointers: list[Pointer] = []
+        for mention in mentions:
+            if pointers and mention.start < pointers[-1].mention.end:
+                continue
+            if mention.label == "form":
+                doc_ids = [form_id(number) for number in re.findall(FORM_NUMBER, mention.text)]
+                # Another agency's form ("FinCEN Form 114") has a number series of its own.
+                doc_ids = doc_ids if not re.search(r"\b(?:FinCEN|SSA|USCIS|State) $", text[: mention.start]) else []
+            elif mention.label == "publication":
+                doc_ids = [publication_id(number) for number in re.findall(PUBLICATION_NUMBER, mention.text)]
+            elif mention.label == "booklet":
+                doc_ids = [mention.text]
+            elif mention.label == "schedule":
+                mention, doc_ids = self._schedule(text, mention, pointers)
+            else:
+                continue
+            before = text[: mention.start]
+            is_booklet = re.search(r"[Ii]nstructions (?:for|to) (?:the )?$", before) or text[mention.end :].startswith(
+                " instructions"
+            )
+            year = re.search(r"\b((?:19|20)\d\d) (?:Instructions for )?$", before)
+            targets = [
+                Target(doc_id, doc_type="filer_instructions" if is_booklet else "", year=int(year[1]) if year else 0)
+                for doc_id in doc_ids
+            ]
+            pointers.append(
+                Pointer(
+                    mention,
+                    targets,
+                    reason="" if targets or mention.label == "form" else "the schedule's form is not named",
+                )
+            )
+        return pointers
+
+    def _schedule(self, text: str, mention: Mention, earlier: list[Pointer]) -> tuple[Mention, list[str]]:
+        name = mention.text.rpartition(" ")[2]
+        stated = _PARENT.match(text, mention.end) or re.compile(rf" (?:of|\(?to) Form ({FORM_NUMBER})").match(
+            text, mention.end
+        )
+        if stated:
+            return replace(mention, end=stated.end(), text=text[mention.start : stated.end()]), [
+                schedule_id(stated[1], name)
+            ]
+        if (
+            earlier
+            and earlier[-1].mention.label == "form"
+            and text[earlier[-1].mention.end : mention.start] == ", "
+            and earlier[-1].targets
+        ):
+            if text[mention.end :].startswith((", line", ", Part", ", question")):
+                earlier[-1].absorbed = True
+                return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
+        own = [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]
+        named = self._parents.get(name, Counter())
+        family = parent_form(self._root.doc_id)
+        if own:
+            return mention, own[:1]
+        if named and ((self._has_fields and family in named) or named.most_common(1)[0][1] > 0.7 * named.total()):
+            return mention, [
+                schedule_id(family if self._has_fields and family in named else named.most_common(1)[0][0], name)
+            ]
+        has_lines = "box" not in self._kinds[self._root.doc_id]
+        return mention, [schedule_id(family, name)] if self._has_fields and has_lines and not named else []
+
+    def _field(
+        self,
+        chunk: Chunk,
+        text: str,
+        mention: Mention,
+        owners: list[Target],
+        documents: list[Pointer],
+        recent: list[Pointer],
+    ) -> Pointer:
+        kind = "box" if mention.text[0] in "Bb" else "line"
+        confidence = 0.95
+        if not owners:
+            owners, confidence, reason = self._implied_owner(chunk, text, mention, kind, documents, recent)
+            if not owners:
+                return Pointer(mention, reason=reason)
+        ranges = field_ranges(re.sub(r"\(\w+\)", "", mention.text))
+        targets = [replace(owner, kind=kind, first=first, last=last) for owner in owners for first, last in ranges]
+        return Pointer(mention, targets, confidence)
+
+    def _implied_owner(
+        self, chunk: Chunk, text: str, mention: Mention, kind: str, documents: list[Pointer], recent: list[Pointer]
+    ) -> tuple[list[Target], float, str]:
+        """The owner of a bare "line 4", how sure that is, and the reason where there is none."""
+        elsewhere = _ELSEWHERE.match(text, mention.end)
+        if (elsewhere and "this form" not in elsewhere[0]) or re.search(
+            r"[Ww]orksheet(?: [\w-]{1,4})?,? $", text[: mention.start]
+        ):
+            return [], 0, "" if "orksheet" in text else "it names no form"
+        in_heading = chunk.text.startswith(text) and mention.end <= len(chunk.title)
+        if kind == "line" and not in_heading and self._in_worksheet(chunk):
+            return [], 0, ""
+        before = [pointer for pointer in documents if pointer.mention.end <= mention.start and pointer.targets]
+        foreign = [
+            pointer
+            for pointer in before
+            if pointer.targets[0].doc_id != chunk.doc_id and pointer.mention.label != "publication"
+        ]
+        known = self._kinds[chunk.doc_id]
+        if self._has_fields and (kind in known or not known):
+            if (
+                foreign
+                and re.search(r"\b(?:on|in) (?:an? |the |your )?$", text[: foreign[-1].mention.start])
+                and re.fullmatch(r",? (?:in|on) ", text[foreign[-1].mention.end : mention.start])
+            ):
+                return foreign[-1].targets, 0.8, ""
+            if (
+                foreign
+                and foreign[-1].absorbed
+                and re.search(r"\d[a-z]?\)?[,;]? (?:and|or|plus|minus|and/or),? (?:on |in )?$", text[: mention.start])
+            ):
+                return [], 0, "it may belong to this form or to the one named before it"
+            on_first_page = re.search(r"page 1,? $", text[: mention.start]) or re.match(
+                r",? (?:of |on )?page 1\b", text[mention.end :]
+            )
+            doc_id = self._root.doc_id if on_first_page and " Schedule " not in self._root.doc_id else chunk.doc_id
+            return [Target(doc_id)], 0.75 if foreign else 0.9, ""
+        named = [
+            pointer
+            for pointer in before or (recent if kind == "box" else [])
+            if pointer.mention.label != "publication" and pointer.targets
+        ]
+        if named and len({pointer.targets[0].doc_id for pointer in named}) == 1 and len(named[-1].targets) == 1:
+            return named[-1].targets, 0.75 if before else 0.65, ""
+        return [], 0, "it names no form"
+
+    def _in_worksheet(self, chunk: Chunk) -> bool:
+        numbers_its_rows = chunk.level == "table" and len(re.findall(r"^\d{1,2}\.", chunk.text, re.M)) > 2
+        return numbers_its_rows or any(
+            re.search(r"Worksheet|Voucher", above.title) for above in self._tree.lineage(chunk)
+        )
+
+
+def _owners(text: str, mention: Mention, documents: list[Pointer]) -> list[Target]:
+    """The documents that a field or division is said to be of, in either order."""
+    for step, pattern in ((-1, _IN_ORDER), (1, _OF)):
+        side = [d for d in documents if (d.mention.start > mention.start) == (step == 1)][::step]
+        owners: list[Pointer] = []
+        edge = mention
+        for pointer in side:
+            left, right = (edge, pointer.mention)[::step]
+            between = text[left.end : right.start]
+            if not (_ALTERNATIVE if owners else pattern).fullmatch(between):
+                break
+            # In "line 2 of Form 1, or Form 2, line 3", the second form has a line of its own.
+            if owners and (
+                between == ", "
+                or re.search(r"(?:line|box)e?s? \w+ (?:of|on) $", text[: pointer.mention.start])
+                or (step == 1 and re.match(r",? (?:line|box)", text[pointer.mention.end :]))
+            ):
+                break
+            owners.append(pointer)
+            edge = pointer.mention
+        # "If you file Form 1, line 2 of Form 3 …": the nearer "of" wins.
+        if step == -1 and owners and re.match(r" of (?:\w+ )?(?:Form|Schedule)", text[mention.end :]):
+            continue
+        if owners:
+            for pointer in owners:
+                pointer.absorbed = True
+            return [target for pointer in owners for target in pointer.targets]
+    return []

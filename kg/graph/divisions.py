@@ -1,0 +1,17 @@
+"""Numbered divisions of a document, such as "chapter 4", "Part II" and "Table 1-2"."""
+
+import re
+
+from kg.schema import Chunk
+
+DIVISION = re.compile(
+    r"(?:chapter|part|table|worksheet|figure|appendix) (?:\d+|[ivx]+|[a-z])(?:[-.]\w{1,2}\b)?(?!\w)", re.I
+)
+
+
+def division_of(chunk: Chunk) -> str:
+    """The name that a chunk goes by as a division, in lower case, or ""."""
+    if match := DIVISION.match(chunk.title):
+        return match[0].lower()
+    numbered = re.match(r"(\d+)\. [A-Z]", chunk.title)
+    return f"chapter {numbered[1]}" if numbered and chunk.doc_type == "publication" and chunk.depth <= 2 else ""

@@ -1,0 +1,107 @@
+"""A document as the graph stage hands it to the store: chunks, settled edges, and references still open."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from kg.schema import Chunk, Edge, EdgeType, Metadata, slug
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a reference names. All but the document are optional."""
+
+    doc_id: str
+    kind: str = ""  # "box" or "line"
+    first: str = ""
+    last: str = ""
+    heading: str = ""
+    division: str = ""  # "chapter 4", "Part II"
+    doc_type: str = ""
+    year: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """Words that point at a named document or field. Where they lead depends on what the library holds."""
+
+    chunk_id: str
+    words: str
+    evidence: str
+    target: Target
+    edge_type: EdgeType = "see_also"
+    # The edge runs from the target to this chunk: "included in box 1a".
+    inward: bool = False
+    confidence: float = 0.95
+    condition: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Unresolved:
+    chunk_id: str
+    words: str
+    reason: str
+
+
+@dataclass(slots=True)
+class Document:
+    chunks: list[Chunk]
+    edges: list[Edge] = field(default_factory=list)
+    externals: dict[str, Chunk] = field(default_factory=dict)
+    references: list[Reference] = field(default_factory=list)
+    unresolved: list[Unresolved] = field(default_factory=list)
+    attributes: Metadata = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def root(self) -> Chunk:
+        return self.chunks[0]
+
+
+def document_of(chunk_id: str) -> str:
+    """The id of the root of the document that a chunk belongs to."""
+    return chunk_id.partition(":")[0]
+
+
+def external(name: str, doc_id: str, doc_type: str) -> Chunk:
+    """The node for something that is named but not in the library."""
+    return Chunk(
+        f"external:{slug(doc_id, limit=80)}", "external", "document", doc_id=doc_id, doc_type=doc_type, title=name
+    )
+
+
+def strongest(edges: Iterable[Edge]) -> list[Edge]:
+    """One edge for each start, type and end: the surest, then the first. None is a loop."""
+    best: dict[tuple[str, str, str], Edge] = {}
+    for edge in edges:
+        key = edge.start, edge.edge_type, edge.end
+        if edge.start != edge.end and (key not in best or edge.confidence > best[key].confidence):
+            best[key] = edge
+    return list(best.values())
+
+
+class Tree:
+    """Look-ups among the chunks of one document."""
+
+    def __init__(self, chunks: list[Chunk]) -> None:
+        self.chunks = chunks
+        self.by_id = {chunk.chunk_id: chunk for chunk in chunks}
+        self.children: dict[str | None, list[Chunk]] = defaultdict(list)
+        for chunk in chunks:
+            self.children[chunk.parent_chunk_id].append(chunk)
+
+    def parent(self, chunk: Chunk) -> Chunk | None:
+        return self.by_id.get(chunk.parent_chunk_id or "")
+
+    def lineage(self, chunk: Chunk) -> Iterator[Chunk]:
+        """The chunk, its parent, and so on up to the root."""
+        current: Chunk | None = chunk
+        while current:
+            yield current
+            current = self.parent(current)
+
+    def within(self, chunk: Chunk, ancestor: Chunk) -> bool:
+        return any(above is ancestor for above in self.lineage(chunk))
+
+    def field_of(self, chunk: Chunk) -> Chunk | None:
+        return next((above for above in self.lineage(chunk) if above.canonical_ids), None)

@@ -1,0 +1,199 @@
+"""Read and write documents in the graph. Each change is one query, so it happens whole or not at all."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from kg.errors import StoreError
+from kg.graph.model import Document, Reference
+from kg.graph.store import records
+from kg.graph.store.connection import Connection
+from kg.graph.store.records import Entry, File, Properties
+from kg.names import doc_key
+from kg.schema import EDGE_TYPES, LEVELS, Chunk, Edge
+
+_INDEXED = ("chunk_id", "_document", "_text_key", "_root")
+_PAGE = 1000
+# Ends one step of a query, whatever number of rows it made, and starts the next with one.
+_THEN = " WITH count(*) AS done "
+
+
+@dataclass(slots=True)
+class Change:
+    """A document to create, with its vectors by chunk id; documents to drop; and new file lists for others."""
+
+    document: Document | None = None
+    entry: Entry | None = None
+    vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    refiled: dict[str, dict[str, File]] = field(default_factory=dict)
+
+
+class Documents:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+
+    def prepare(self) -> None:
+        existing = (
+            {name for row in self._db.read("CALL db.indexes() YIELD properties") for name in row[0]}
+            if self._db.graph_exists()
+            else set()
+        )
+        for name in _INDEXED:
+            if name not in existing:
+                self._db.write(f"CREATE INDEX FOR (c:Chunk) ON (c.{name})")
+
+    def catalog(self) -> dict[str, Entry]:
+        roots = self._rows("MATCH (c:Chunk {_root: 1})", "properties(c)", "c.chunk_id")
+        return {row["chunk_id"]: records.entry_from(row) for row in roots}
+
+    def properties(self, document: str) -> list[Properties]:
+        """Every node of a document, in reading order."""
+        return self._rows("MATCH (c:Chunk {_document: $document})", "properties(c)", "c.position", document=document)
+
+    def edges(self, document: str, keys: list[str]) -> list[tuple[str, Edge, Chunk | None]]:
+        """The document's edges of the given groups ("" is those it settled alone), each with any external end."""
+        rows = self._rows(
+            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys WITH DISTINCT e",
+            "[startNode(e).chunk_id, endNode(e).chunk_id, properties(e), "
+            "CASE WHEN endNode(e).chunk_type = 'external' THEN properties(endNode(e)) END]",
+            "id(e)",
+            document=document,
+            keys=keys,
+        )
+        return [
+            (edge["_key"], records.edge_from(start, end, edge), node and records.chunk_from(node))
+            for start, end, edge, node in rows
+        ]
+
+    def headed_chunks(self, document: str) -> list[Chunk]:
+        """What other documents can point at, without the text."""
+        names = "chunk_id level doc_id doc_type revision canonical_ids title breadcrumb parent_chunk_id depth position"
+        wanted = ", ".join(f".{name}" for name in names.split())
+        rows = self._rows(
+            "MATCH (c:Chunk {_document: $document}) WHERE c.title <> ''",
+            f"c {{{wanted}}}",
+            "c.position",
+            document=document,
+        )
+        return [records.chunk_from(row) for row in rows]
+
+    def references(self, document: str, keys: list[str]) -> list[tuple[Chunk, Reference]]:
+        rows = self._rows(
+            "MATCH (c:Chunk {_document: $document}) WHERE any(key IN c._mentions WHERE key IN $keys)",
+            "c {.chunk_id, .doc_id, .doc_type, .canonical_ids, .breadcrumb, ._references}",
+            "c.position",
+            document=document,
+            keys=keys,
+        )
+        return [
+            (records.chunk_from(row), reference)
+            for row in rows
+            for reference in records.references_from(row["_references"])
+        ]
+
+    def known_vectors(self, text_keys: list[str]) -> dict[str, str]:
+        query = "UNWIND $keys AS key MATCH (c:Chunk {_text_key: key}) WITH key, collect(c._vectors)[0] AS vectors RETURN collect([key, vectors])"
+        return {
+            key: vectors
+            for page in itertools.batched(text_keys, _PAGE)
+            for key, vectors in self._db.read(query, keys=page)[0][0]
+        }
+
+    def apply(self, change: Change) -> None:
+        steps, parameters = [], dict[str, Any]()
+        if change.dropped:
+            steps.append("UNWIND $dropped AS document MATCH (c:Chunk {_document: document}) DETACH DELETE c")
+            parameters["dropped"] = change.dropped
+        if change.refiled:
+            steps.append("UNWIND $refiled AS row MATCH (c:Chunk {_document: row[0]}) SET c.source = row[1]")
+            steps.append("UNWIND $refiled AS row MATCH (c:Chunk {chunk_id: row[0]}) SET c._files = row[2]")
+            parameters["refiled"] = [
+                [name, records.source_among(files), records.files_json(files)] for name, files in change.refiled.items()
+            ]
+        if change.document and change.entry:
+            by_level: dict[str, list[Properties]] = defaultdict(list)
+            for row in _node_rows(change.document, change.entry, change.vectors):
+                by_level[row["level"]].append(row)
+            for level in (level for level in LEVELS if level in by_level):
+                steps.append(f"UNWIND $nodes_{level} AS row CREATE (c:Chunk:{level.capitalize()}) SET c = row")
+                parameters[f"nodes_{level}"] = by_level[level]
+            owned = [("", edge) for edge in change.document.edges]
+            steps += _edge_steps(change.document.root.chunk_id, owned, change.document.externals, parameters)
+        if steps:
+            self._db.write(_THEN.join(steps), **parameters)
+
+    def relink(self, entry: Entry, keys: list[str], edges: list[tuple[str, Edge]], externals: dict[str, Chunk]) -> None:
+        """Replace the document's edges of the given groups, and note what they were made against."""
+        document = entry.root.chunk_id
+        parameters: dict[str, Any] = {"document": document, "keys": keys, "linked": json.dumps(entry.linked)}
+        steps = [
+            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys WITH DISTINCT e DELETE e",
+            *_edge_steps(document, edges, externals, parameters),
+            "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
+        ]
+        self._db.write(_THEN.join(steps), **parameters)
+
+    def drop_unnamed_externals(self) -> None:
+        self._db.write("MATCH (c:Chunk {_document: 'external'}) WHERE indegree(c) = 0 DELETE c")
+
+    def _rows(self, match: str, value: str, order: str, **parameters: Any) -> list[Any]:
+        """Servers may cut a result at some number of rows without a word, so each page is collected into one."""
+        rows: list[Any] = []
+        while True:
+            query = f"{match} WITH {value} AS value, {order} AS place ORDER BY place SKIP {len(rows)} LIMIT {5 * _PAGE} RETURN collect(value)"
+            result = self._db.read(query, **parameters)
+            if not result:
+                raise StoreError(f"{self._db.location} returns no rows at all; raise its RESULTSET_SIZE.")
+            rows += result[0][0]
+            if len(result[0][0]) < 5 * _PAGE:
+                return rows
+
+
+def _node_rows(document: Document, entry: Entry, vectors: dict[str, tuple[str, str]]) -> Iterator[Properties]:
+    references: dict[str, list[Reference]] = defaultdict(list)
+    for reference in document.references:
+        references[reference.chunk_id].append(reference)
+    for chunk in document.chunks:
+        row = records.chunk_properties(chunk) | {
+            "source": records.source_among(entry.files),
+            "_document": document.root.chunk_id,
+        }
+        if chunk is document.root:
+            row |= records.entry_properties(entry) | {"_root": 1}
+        if chunk.chunk_id in vectors:
+            row["_text_key"], row["_vectors"] = vectors[chunk.chunk_id]
+        if own := references.get(chunk.chunk_id):
+            row["_references"] = records.references_json(own)
+            row["_mentions"] = sorted({doc_key(reference.target.doc_id) for reference in own})
+        yield row
+
+
+def _edge_steps(
+    owner: str, edges: list[tuple[str, Edge]], externals: dict[str, Chunk], parameters: dict[str, Any]
+) -> list[str]:
+    """Types cannot be parameters, so each comes from the closed set and has a step of its own."""
+    steps = []
+    if externals:
+        steps.append(
+            "UNWIND $externals AS row MERGE (c:Chunk {chunk_id: row.chunk_id}) ON CREATE SET c = row, c:Document"
+        )
+        parameters["externals"] = [
+            records.chunk_properties(node) | {"_document": "external"} for node in externals.values()
+        ]
+    for kind in EDGE_TYPES:
+        rows = [
+            [e.start, e.end, records.edge_properties(e) | {"_owner": owner, "_key": key}]
+            for key, e in edges
+            if e.edge_type == kind
+        ]
+        if rows:
+            steps.append(
+                f"UNWIND $edges_{kind} AS row MATCH (a:Chunk {{chunk_id: row[0]}}) MATCH (b:Chunk {{chunk_id: row[1]}}) "
+                f"CREATE (a)-[e:{kind.upper()}]->(b) SET e = row[2]"
+            )
+            parameters[f"edges_{kind}"] = rows
+    return steps

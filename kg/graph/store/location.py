@@ -1,0 +1,106 @@
+"""Where a store is: a folder, or a graph on a server. Nothing here starts a server or loads a client."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from kg.errors import StoreError
+from kg.models.cache import cache_folder
+
+FORMAT = 1
+
+
+def check_format(found: int, where: object) -> None:
+    if found > FORMAT:
+        raise StoreError(f"The store {where} has format {found} and this kg reads up to {FORMAT}; upgrade kg.")
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    path: Path
+    graph_name = "kg"
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def snapshot_path(self) -> Path:
+        return self.path / "snapshot.sqlite"
+
+    def version(self) -> str | None:
+        """The graph's version, readable without a server, or None where there is no store."""
+        try:
+            marker = json.loads((self.path / "kg.json").read_text())
+            check_format(marker["format"], self)
+            return str(marker["version"])
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise StoreError(f"{self.path / 'kg.json'} cannot be read ({error}); restore it from a copy.") from error
+
+    def set_version(self, version: str) -> None:
+        draft = self.path / f"kg.json.{os.getpid()}"
+        with draft.open("w") as file:
+            json.dump({"format": FORMAT, "version": version}, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path / "kg.json")
+
+    def create(self) -> None:
+        if self.version() is not None:
+            return
+        if self.path.is_file() or any(
+            not entry.name.startswith(("kg.json", "falkordb", ".")) for entry in self.path.glob("*")
+        ):
+            raise StoreError(f"{self} holds other files and is not a kg store; name a new or empty folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.set_version("")
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    host: str
+    port: int
+    graph_name: str
+    tls: bool
+    username: str | None
+    password: str | None = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"falkor{'s' * self.tls}://{self.host}:{self.port}/{self.graph_name}"
+
+    @property
+    def snapshot_path(self) -> Path:
+        return cache_folder() / "snapshots" / hashlib.sha256(str(self).encode()).hexdigest()[:16] / "snapshot.sqlite"
+
+
+def locate(store: str | os.PathLike[str]) -> Folder | Server:
+    if "://" not in str(store):
+        folder = Folder(Path(store).expanduser().resolve())
+        folder.version()
+        return folder
+    usage = "A store's URL must look like falkor://[:password@]host:6379/name, with special characters percent-encoded."
+    try:
+        url = urlsplit(str(store))
+        port = url.port or 6379
+    except ValueError:
+        raise StoreError(usage) from None
+    name = unquote(url.path.strip("/"))
+    if (
+        url.scheme not in ("falkor", "falkors")
+        or not url.hostname
+        or not name
+        or "@" in url.path + url.query + url.fragment
+    ):
+        raise StoreError(usage)
+    return Server(
+        url.hostname,
+        port,
+        name,
+        url.scheme == "falkors",
+        unquote(url.username or "") or None,
+        unquote(url.password or "") or None,
+    )

@@ -1,0 +1,107 @@
+"""Chunks, edges and references as FalkorDB properties, and back. kg's bookkeeping starts with an underscore."""
+
+import base64
+import json
+from dataclasses import astuple, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from kg.graph.model import Reference, Target
+from kg.schema import Box, Chunk, Edge, Metadata
+
+Properties = dict[str, Any]
+
+_CHUNK_FIELDS = [field.name for field in fields(Chunk)]
+_EDGE_FIELDS = [field.name for field in fields(Edge) if field.name not in ("start", "end")]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A path that was added. The fingerprint covers its bytes and how they were read."""
+
+    fingerprint: str
+    metadata: Metadata
+
+
+@dataclass(slots=True)
+class Entry:
+    """What the store knows of a document without reading its chunks."""
+
+    root: Chunk
+    files: dict[str, File]
+    # New each time that the document's nodes are created.
+    written: str
+    size: int
+    # The keys of the documents that this one is an edition of.
+    provides: list[str]
+    # For each document key that it refers to, the editions that it was last linked against.
+    linked: dict[str, str | None]
+    attributes: Metadata
+    problems: list[str]
+    unresolved: list[list[str]]
+
+
+def source_among(paths: dict[str, File]) -> str:
+    """Of several names for the same content, the one that hits show: the shortest, whatever the order of adding."""
+    return min(paths, key=lambda path: (len(path), path))
+
+
+def files_json(files: dict[str, File]) -> str:
+    return json.dumps({path: astuple(file) for path, file in sorted(files.items())})
+
+
+def entry_properties(entry: Entry) -> Properties:
+    about = [entry.size, entry.provides, entry.attributes, entry.problems, entry.unresolved]
+    return {
+        "_files": files_json(entry.files),
+        "_written": entry.written,
+        "_linked": json.dumps(entry.linked),
+        "_about": json.dumps(about),
+    }
+
+
+def entry_from(properties: Properties) -> Entry:
+    files = {path: File(*file) for path, file in json.loads(properties["_files"]).items()}
+    size, provides, *about = json.loads(properties["_about"])
+    return Entry(
+        chunk_from(properties), files, properties["_written"], size, provides, json.loads(properties["_linked"]), *about
+    )
+
+
+def chunk_properties(chunk: Chunk) -> Properties:
+    return {name: value for name in _CHUNK_FIELDS if (value := getattr(chunk, name)) is not None}
+
+
+def chunk_from(properties: Properties) -> Chunk:
+    chunk = Chunk(**{name: properties[name] for name in _CHUNK_FIELDS if name in properties})
+    chunk.boxes = [Box(*box) for box in chunk.boxes]
+    return chunk
+
+
+def edge_properties(edge: Edge) -> Properties:
+    return {"edge_id": edge.edge_id, "direction": edge.direction} | {name: getattr(edge, name) for name in _EDGE_FIELDS}
+
+
+def edge_from(start: str, end: str, properties: Properties) -> Edge:
+    return Edge(start, end, **{name: properties[name] for name in _EDGE_FIELDS})
+
+
+def references_json(references: list[Reference]) -> str:
+    return json.dumps([astuple(reference) for reference in references])
+
+
+def references_from(text: str) -> list[Reference]:
+    return [
+        Reference(chunk, words, evidence, Target(*target), *rest)
+        for chunk, words, evidence, target, *rest in json.loads(text)
+    ]
+
+
+def vectors_text(vectors: np.ndarray) -> str:
+    """Half precision keeps the ranking, and text is written many times faster than FalkorDB's own vectors."""
+    return " ".join(base64.b64encode(vector.tobytes()).decode() for vector in vectors.astype("<f2"))
+
+
+def vectors_bytes(text: str) -> bytes:
+    return base64.b64decode(text)

@@ -1,0 +1,88 @@
+"""The graph in the shapes that users ask for: NetworkX, DataFrames and files."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from kg.errors import QueryError
+from kg.graph.store.records import edge_properties
+from kg.schema import Chunk, Edge
+
+FORMATS = ("json", "graphml", "parquet")
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def to_networkx(chunks: Iterable[Chunk], edges: Iterable[Edge]) -> nx.MultiDiGraph:
+    graph = nx.MultiDiGraph()
+    for chunk in chunks:
+        graph.add_node(chunk.chunk_id, **asdict(chunk) | {"boxes": [list(box) for box in chunk.boxes]})
+    for edge in edges:
+        if edge.start in graph and edge.end in graph:
+            graph.add_edge(edge.start, edge.end, key=edge.edge_id, **edge_properties(edge))
+    return graph
+
+
+def node_rows(graph: nx.MultiDiGraph) -> list[dict[str, Any]]:
+    return [data for _, data in graph.nodes(data=True)]
+
+
+def edge_rows(graph: nx.MultiDiGraph) -> list[dict[str, Any]]:
+    return [{"start": start, "end": end, **data} for start, end, data in graph.edges(data=True)]
+
+
+def frame(rows: list[Any], columns: list[str] | None = None) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
+
+
+def plain(value: Any) -> Any:
+    """A Cypher value as plain Python. A node or an edge is its properties, less kg's bookkeeping."""
+    if hasattr(value, "properties"):
+        return plain(value.properties)
+    if hasattr(value, "nodes") and hasattr(value, "edges"):
+        return {"nodes": plain(value.nodes()), "edges": plain(value.edges())}
+    if isinstance(value, dict):
+        is_stored = "_document" in value or "_owner" in value
+        return {key: plain(item) for key, item in value.items() if not (is_stored and key.startswith("_"))}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def export(graph: nx.MultiDiGraph, path: Path, form: str | None) -> list[Path]:
+    """Write the graph and return the files written. Parquet makes a folder of two tables."""
+    form = form or path.suffix.removeprefix(".").lower()
+    if form not in FORMATS:
+        raise QueryError(f"The export format {form!r} is not known; use one of: {', '.join(FORMATS)}.")
+    try:
+        (path if form == "parquet" else path.parent).mkdir(parents=True, exist_ok=True)
+        if form == "parquet":
+            frame(node_rows(graph)).to_parquet(path / "nodes.parquet")
+            frame(edge_rows(graph)).to_parquet(path / "edges.parquet")
+            return [path / "nodes.parquet", path / "edges.parquet"]
+        if form == "json":
+            path.write_text(json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False), encoding="utf-8")
+        else:
+            nx.write_graphml(_flat(graph), path)
+    except OSError as error:
+        raise QueryError(f"{path} cannot be written ({error.strerror}); choose another path.") from error
+    return [path]
+
+
+def _flat(graph: nx.MultiDiGraph) -> nx.MultiDiGraph:
+    """GraphML has no lists, no nulls and no control characters."""
+    flat = graph.copy()
+    for data in [*(data for _, data in flat.nodes(data=True)), *(data for *_, data in flat.edges(data=True))]:
+        for key, value in list(data.items()):
+            if value is None:
+                del data[key]
+            elif isinstance(value, list | str):
+                data[key] = _NOT_IN_XML.sub(
+                    "", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                )
+    return flat

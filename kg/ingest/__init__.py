@@ -1,0 +1,1 @@
+"""Bring files into a store and take them out: find, read, embed, write, link."""

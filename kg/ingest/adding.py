@@ -1,0 +1,217 @@
+"""Add files: skip what is unchanged, read the rest in workers, embed only new text, and write each document whole."""
+
+import hashlib
+import json
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from kg.errors import LockedFileError, QueryError, UnreadableFileError
+from kg.extraction.chunker import Chunking
+from kg.graph.model import Document
+from kg.graph.store import records
+from kg.graph.store.documents import Change, Documents
+from kg.graph.store.records import Entry, File
+from kg.ingest.catalog import Catalog
+from kg.ingest.files import Found, read_bytes
+from kg.ingest.report import Added, AddReport
+from kg.models.embedder import Embedder
+from kg.models.runtime import cores
+from kg.names import doc_key
+from kg.retrieval.filters import ATTRIBUTES
+from kg.retrieval.passages import passages
+from kg.schema import Metadata
+
+# Raise this when files should be read again because they would now be read better.
+READER_VERSION = 1
+
+# Called with the share of the work that is done, and the file at hand.
+Progress = Callable[[float, str], None]
+# A password, or a function that is asked for one with a locked file's path.
+Password = str | Callable[[str], str | None] | None
+
+
+def checked_metadata(metadata: Metadata | None) -> Metadata | None:
+    if reserved := sorted(set(metadata or {}).intersection([*ATTRIBUTES, "role"]) - {"year"}):
+        raise QueryError(f"The metadata key {reserved[0]!r} is one of kg's own filters; give it another name.")
+    try:
+        return None if metadata is None else dict(json.loads(json.dumps(metadata, allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise QueryError(f"The metadata must be a dictionary of JSON values: {error}.") from error
+
+
+@dataclass(slots=True)
+class Adder:
+    documents: Documents
+    catalog: Catalog
+    embedder: Embedder
+    chunking: Chunking
+    metadata: Metadata | None
+    password: Password
+    progress: Progress
+    report: AddReport
+
+    def add(self, found: Found, *, prune: bool) -> None:
+        todo = [(path, file) for path in found.files if (file := self._changed(path))]
+        total, done = sum(_size(path) for path, _ in todo), 0
+        for path, file, reading in self._read_ahead(todo):
+            start, share = done / total, _size(path) / total
+            self.progress(start, path.name)
+            try:
+                document = self._unlocked(path, reading)
+                self._write(path, file, document, lambda part: self.progress(start + share * part, path.name))  # noqa: B023
+            except UnreadableFileError as error:
+                self._fail(path, error)
+            done += _size(path)
+        if prune:
+            self._prune(found.folders)
+
+    def _fail(self, path: Path, error: UnreadableFileError) -> None:
+        kept = "; the library keeps its earlier version" if str(path) in self.catalog.by_path else ""
+        self.report.failed[str(path)] = f"{error}{kept}"
+
+    def _changed(self, path: Path) -> File | None:
+        """The file's record if it must be read. Otherwise it is settled here."""
+        try:
+            digest = hashlib.sha256(read_bytes(path)).hexdigest()
+        except UnreadableFileError as error:
+            self._fail(path, error)
+            return None
+        before = self.catalog.file(str(path))
+        metadata = self.metadata if self.metadata is not None else before.metadata if before else {}
+        file = File(
+            f"{digest[:32]} {path.suffix.lower()} {READER_VERSION} {self.chunking.size} {self.chunking.overlap}",
+            metadata,
+        )
+        if before and before.fingerprint == file.fingerprint:
+            self.report.unchanged.append(str(path))
+            if before != file:
+                self._refile(path, file, self.catalog.by_path[str(path)])
+        elif name := self.catalog.with_fingerprint(file.fingerprint):
+            self._duplicate(path, file, name)
+        else:
+            return file
+        return None
+
+    def _read_ahead(self, todo: list[tuple[Path, File]]) -> Iterator[tuple[Path, File, Future[Document]]]:
+        if not todo:
+            return
+        from kg.ingest.workers import stop_busy_workers
+
+        # Embedding is most of the work, and needs the other cores.
+        workers = max(1, cores() // 4)
+        password = self.password if isinstance(self.password, str) else None
+        pending: deque[tuple[Path, File, Future[Document]]] = deque()
+        with ThreadPoolExecutor(workers) as threads:
+            try:
+                for path, file in todo:
+                    pending.append((path, file, threads.submit(self._read, path, password)))
+                    if len(pending) > workers + 2:
+                        yield pending.popleft()
+                while pending:
+                    yield pending.popleft()
+            except GeneratorExit:
+                threads.shutdown(wait=False, cancel_futures=True)
+                stop_busy_workers()
+                raise
+
+    def _read(self, path: Path, password: str | None) -> Document:
+        from kg.ingest.workers import read_in_worker
+
+        return read_in_worker(
+            read_bytes(path), path.suffix.lower(), self.embedder.export.folder, self.chunking, password
+        )
+
+    def _unlocked(self, path: Path, reading: Future[Document]) -> Document:
+        try:
+            return reading.result()
+        except LockedFileError:
+            if callable(self.password) and (password := self.password(str(path))):
+                return self._read(path, password)
+            raise
+
+    def _write(self, path: Path, file: File, document: Document, progress: Callable[[float], None]) -> None:
+        root = document.root
+        if document.problems:
+            self.report.problems[str(path)] = document.problems
+        if self.catalog.by_path.get(str(path)) == root.chunk_id:
+            self.report.unchanged.append(str(path))
+            return self._refile(path, file, root.chunk_id)
+        if root.chunk_id in self.catalog.entries:
+            return self._duplicate(path, file, root.chunk_id)
+        provides = sorted({doc_key(chunk.doc_id) for chunk in document.chunks})
+        linked = dict.fromkeys(sorted({*provides, *(doc_key(r.target.doc_id) for r in document.references)}))
+        unresolved = [[item.chunk_id, item.words, item.reason] for item in document.unresolved]
+        entry = Entry(
+            root,
+            {},
+            uuid.uuid4().hex[:12],
+            len(document.chunks),
+            provides,
+            linked,
+            document.attributes,
+            document.problems,
+            unresolved,
+        )
+        change = Change(document, entry, self._vectors(document, progress))
+        self.catalog.entries[root.chunk_id] = entry
+        self.catalog.assign(str(path), file, root.chunk_id, change)
+        self.documents.apply(change)
+        pages = max((page for chunk in document.chunks for page in chunk.pages), default=0)
+        fields = sum(chunk.level == "field" for chunk in document.chunks)
+        self.report.added.append(
+            Added(str(path), root.doc_id, root.doc_type, root.revision, root.title, pages, entry.size, fields)
+        )
+
+    def _duplicate(self, path: Path, file: File, name: str) -> None:
+        self.report.duplicates[str(path)] = records.source_among(self.catalog.entries[name].files)
+        self._refile(path, file, name)
+
+    def _refile(self, path: Path, file: File, name: str) -> None:
+        change = Change()
+        self.catalog.assign(str(path), file, name, change)
+        self.documents.apply(change)
+
+    def _vectors(self, document: Document, progress: Callable[[float], None]) -> dict[str, tuple[str, str]]:
+        texts = {chunk.chunk_id: found for chunk in document.chunks if (found := passages(chunk))}
+        keys = {name: hashlib.sha256("\0".join(found).encode()).hexdigest()[:24] for name, found in texts.items()}
+        known = self.documents.known_vectors(sorted(set(keys.values())))
+        new = {key: texts[name] for name, key in keys.items() if key not in known}
+        flat = [text for found in new.values() for text in found]
+        done = 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            progress(min(1.0, done / len(flat)))
+
+        vectors, at = self.embedder.passages(flat, advance), 0
+        for key, found in new.items():
+            known[key] = records.vectors_text(vectors[at : at + len(found)])
+            at += len(found)
+        self.report.embedded += len(flat)
+        return {name: (key, known[key]) for name, key in keys.items()}
+
+    def _prune(self, folders: list[Path]) -> None:
+        change = Change()
+        for path in sorted(self.catalog.by_path):
+            if any(Path(path).is_relative_to(folder) for folder in folders) and _is_gone(Path(path)):
+                self.catalog.release(path, change)
+                self.report.removed.append(path)
+        self.documents.apply(change)
+
+
+def _size(path: Path) -> int:
+    return max(1, path.stat().st_size if path.exists() else 0)
+
+
+def _is_gone(path: Path) -> bool:
+    """A file that merely cannot be reached is not gone."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

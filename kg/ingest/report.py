@@ -1,0 +1,61 @@
+"""What an add did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from kg.errors import UnreadableFileError
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    source: str
+    doc_id: str
+    doc_type: str
+    revision: str
+    title: str
+    pages: int
+    chunks: int
+    fields: int
+
+
+@dataclass(slots=True)
+class AddReport:
+    added: list[Added] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    # Each path whose content the library already had, and the path that it has it under.
+    duplicates: dict[str, str] = field(default_factory=dict)
+    # Files of an unsupported kind that were found in a folder.
+    skipped: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    # What could not be read in files that were added all the same.
+    problems: dict[str, list[str]] = field(default_factory=dict)
+    embedded: int = 0
+    seconds: float = 0.0
+
+    def __str__(self) -> str:
+        counts = Counter(
+            unchanged=len(self.unchanged),
+            duplicate=len(self.duplicates),
+            removed=len(self.removed),
+            failed=len(self.failed),
+        )
+        counts["of an unsupported kind skipped"] = len(self.skipped)
+        totals = (
+            f"{sum(getattr(added, name) for added in self.added):,} {name}" for name in ("pages", "chunks", "fields")
+        )
+        added = f"Added {len(self.added)} file{'s' * (len(self.added) != 1)}" + (
+            f" ({', '.join(totals)})" if self.added else ""
+        )
+        return (
+            "; ".join([f"{added} in {self.seconds:.1f} s", *(f"{count} {name}" for name, count in (+counts).items())])
+            + "."
+        )
+
+
+class AddError(UnreadableFileError):
+    """Some files could not be added. All the others were, and `report` has both."""
+
+    def __init__(self, report: AddReport) -> None:
+        super().__init__("\n".join(f"{path}: {cause}." for path, cause in report.failed.items()))
+        self.report = report

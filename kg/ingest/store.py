@@ -1,0 +1,186 @@
+"""A store and its snapshot, kept in step: how a write begins and ends, and how a reader gets a current view."""
+
+import contextlib
+import sqlite3
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from kg.errors import ModelError, StoreError
+from kg.graph.store.location import Folder, Server
+from kg.models import DEFAULT_EMBEDDER
+from kg.models.cache import model_name
+from kg.models.embedder import Embedder, load_embedder
+from kg.retrieval.index import Index
+from kg.retrieval.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from kg.graph.store.connection import Connection
+    from kg.graph.store.documents import Documents
+
+Result = TypeVar("Result")
+
+# A version that starts so belongs to a write that is under way, or that was cut short.
+_OPEN = "open-"
+
+
+class Store:
+    def __init__(self, location: Folder | Server, embedder: str | None) -> None:
+        self.location = location
+        self._wanted_embedder = model_name(embedder) if embedder else None
+        self._snapshot = Snapshot(location.snapshot_path)
+        self._connection: Connection | None = None
+        self._index: Index | None = None
+        self._embedder: Embedder | None = None
+        self._mutex = threading.RLock()
+
+    def close(self) -> None:
+        with self._mutex:
+            self._snapshot.close()
+            if self._connection:
+                self._connection.close()
+            self._connection = self._index = None
+
+    @property
+    def connection(self) -> "Connection":
+        # The client takes longer to import than a search takes.
+        from kg.graph.store.connection import Connection
+
+        with self._mutex, self._disk_errors():
+            if isinstance(self.location, Folder) and self.location.version() is None:
+                raise self._missing()
+            self._connection = self._connection or Connection(self.location)
+            return self._connection
+
+    @property
+    def documents(self) -> "Documents":
+        from kg.graph.store.documents import Documents
+
+        return Documents(self.connection)
+
+    def embedder(self, record: dict[str, Any] | None) -> Embedder:
+        """The store's own model. Vectors of two models are never compared, so any other is refused."""
+        if self._embedder is None:
+            self._embedder = load_embedder(
+                self._wanted_embedder or (record["embedder"] if record else DEFAULT_EMBEDDER)
+            )
+        if record and self._embedder.export.identity != record["embedder_identity"]:
+            name = self._embedder.export.name
+            other = f"and {name} is another model" if name != record["embedder"] else "whose weights have since changed"
+            raise ModelError(
+                f"The store {self.location} was built with {record['embedder']}, {other}; use that one, or build a new store."
+            )
+        return self._embedder
+
+    def record(self) -> dict[str, Any] | None:
+        return self._snapshot.record()
+
+    def read(self, reader: Callable[[Index], Result]) -> Result:
+        """Run a reader on one version of the library. A damaged snapshot is rebuilt."""
+        with self._disk_errors():
+            try:
+                return self._read(reader)
+            except sqlite3.DatabaseError:
+                self._snapshot.discard()
+                self._index = None
+                return self._read(reader)
+
+    def _read(self, reader: Callable[[Index], Result]) -> Result:
+        version, held = self._version(), self._snapshot.record()
+        if held is None or held["version"] != version:
+            # Another process may have replaced the file.
+            self._snapshot.close()
+            held = self._snapshot.record()
+        if held is None or held["version"] != version:
+            # During another's write, the library as it stood before is the one to read.
+            with self.connection.lock(wait=held is None or not version.startswith(_OPEN)) as locked:
+                if locked:
+                    self._settle()
+        with self._snapshot.transaction():
+            record = self._snapshot.record()
+            assert record
+            if self._index is None or self._index.version != record["version"]:
+                self._index = Index(self._snapshot, record["version"])
+            return reader(self._index)
+
+    def _version(self) -> str:
+        version = (
+            self.location.version()
+            if isinstance(self.location, Folder)
+            else (self.connection.record() or {}).get("version")
+        )
+        if not version:
+            raise self._missing()
+        return version
+
+    def _missing(self) -> StoreError:
+        return StoreError(
+            f"There is no store at {self.location}; make one with `kg add`, or name another with --store."
+        )
+
+    @contextlib.contextmanager
+    def writing(self, *, create: bool = False) -> Iterator[dict[str, Any]]:
+        """Hold the write lock and yield the store's record. When this ends, all is linked and on disk."""
+        with self._disk_errors():
+            if create and isinstance(self.location, Folder) and not self.location.version():
+                self.embedder(None)
+                self.location.create()
+            db = self.connection
+            with db.lock():
+                record = db.record() or self._first_record(create)
+                self.embedder(record)
+                db.update_record(**record | {"version": _OPEN + uuid.uuid4().hex})
+                self.documents.prepare()
+                try:
+                    yield record
+                except StoreError:
+                    raise
+                except Exception:
+                    self._settle()
+                    raise
+                self._settle()
+
+    def _first_record(self, create: bool) -> dict[str, Any]:
+        if not create:
+            raise self._missing()
+        if self.connection.graph_exists():
+            raise StoreError(f"{self.location} is a graph that kg did not make; give another name.")
+        if isinstance(self.location, Folder) and not (self.location.version() or _OPEN).startswith(_OPEN):
+            raise self._lost()
+        export = self.embedder(None).export
+        return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex}
+
+    def _lost(self) -> StoreError:
+        return StoreError(
+            f"The store {self.location} has lost its database files; restore them from a copy, or build a new store."
+        )
+
+    def _settle(self) -> None:
+        """Finish the last write, whoever began it, and bring the snapshot up to date. The caller holds the lock."""
+        from kg.graph.store.relinking import Linker
+
+        db, documents = self.connection, self.documents
+        record = db.record()
+        if record is None:
+            raise self._missing() if self._version().startswith(_OPEN) else self._lost()
+        if record["version"].startswith(_OPEN) or record["version"] != self._version():
+            documents.prepare()
+            Linker(documents, documents.catalog(), self.embedder(record).similarity).relink_stale()
+            record["version"] = uuid.uuid4().hex
+            db.update_record(version=record["version"])
+            db.flush()
+        try:
+            self._snapshot.update(documents, record)
+        except sqlite3.DatabaseError:
+            self._snapshot.discard()
+            self._snapshot.update(documents, record)
+
+    @contextlib.contextmanager
+    def _disk_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            raise StoreError(
+                f"The store {self.location} cannot be written ({error}); check its permissions and free space."
+            ) from error

@@ -1,0 +1,10 @@
+"""The only code that touches a model runtime or a model's API."""
+
+import os
+
+# These must be set before the runtimes load, or they report usage to their makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"

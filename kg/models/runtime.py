@@ -1,0 +1,144 @@
+"""Run an exported model on the CPU, in batches of like length.
+
+Bulk work runs on OpenVINO in bfloat16 where the processor has it. Queries, and other processors, use ONNX
+Runtime in int8, which loads in a fraction of the time.
+"""
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Encoding, Tokenizer
+
+from kg.models.cache import Export
+
+_BATCH_TOKENS = 1024
+
+Feed = dict[str, np.ndarray]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _openvino() -> Any:
+    # Importing the model converter, which kg does not use, would send usage statistics.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino.Core()
+
+
+def has_bfloat16() -> bool:
+    return "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+class Runtime:
+    def __init__(self, export: Export) -> None:
+        self.export = export
+        self._local = threading.local()
+
+    @functools.cached_property
+    def tokenizer(self) -> Tokenizer:
+        return load_tokenizer(self.export.folder)
+
+    @functools.cached_property
+    def _cutting_tokenizer(self) -> Tokenizer:
+        tokenizer = load_tokenizer(self.export.folder)
+        tokenizer.enable_truncation(self.export.max_tokens)
+        return tokenizer
+
+    def encode(self, texts: Sequence[str | tuple[str, str]], *, truncate: bool) -> list[Encoding]:
+        """Where a text is cut, the rest of it is in its encoding's `overflowing`."""
+        return (self._cutting_tokenizer if truncate else self.tokenizer).encode_batch(list(texts))
+
+    def run(
+        self, encodings: list[Encoding], *, bulk: bool, progress: Callable[[int], None] | None = None
+    ) -> np.ndarray:
+        """One output row for each encoding, in order."""
+        outputs = np.zeros((len(encodings), self.export.dimension), np.float32)
+        infer = self._bulk if bulk else self._quick
+
+        def work(rows: list[int]) -> None:
+            outputs[rows] = infer(self._feed([encodings[row] for row in rows]))
+            if progress:
+                progress(len(rows))
+
+        batches = _batches([len(encoding) for encoding in encodings])
+        if not bulk or len(batches) == 1:
+            for rows in batches:
+                work(rows)
+        else:
+            list(self._threads.map(work, batches))
+        return outputs
+
+    @functools.cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(cores())
+
+    @functools.cached_property
+    def _quick(self) -> Callable[[Feed], Any]:
+        return self._onnx(threads=min(cores(), 4))
+
+    @functools.cached_property
+    def _bulk(self) -> Callable[[Feed], Any]:
+        if "bfloat16" not in self.export.precisions or not has_bfloat16():
+            return self._onnx(threads=1)
+        settings = {"NUM_STREAMS": cores(), "INFERENCE_PRECISION_HINT": "bf16", "ENABLE_CPU_PINNING": False}
+        model = _openvino().compile_model(self.export.folder / "float32.onnx", "CPU", settings)
+
+        def infer(feed: Feed) -> Any:
+            if not hasattr(self._local, "request"):
+                self._local.request = model.create_infer_request()
+            return self._local.request.infer(feed)[0]
+
+        return infer
+
+    def _onnx(self, threads: int) -> Callable[[Feed], Any]:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        graph = self.export.folder / ("int8.onnx" if "int8" in self.export.precisions else "float32.onnx")
+        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        return lambda feed: session.run(None, feed)[0]
+
+    def _feed(self, encodings: list[Encoding]) -> Feed:
+        shape = len(encodings), max(len(encoding) for encoding in encodings)
+        feed = {
+            name: np.full(shape, self.export.pad_id if name == "input_ids" else 0, np.int64)
+            for name in self.export.inputs
+        }
+        for row, encoding in enumerate(encodings):
+            values = {"input_ids": encoding.ids, "attention_mask": 1, "token_type_ids": encoding.type_ids}
+            for name, array in feed.items():
+                array[row, : len(encoding)] = values[name]
+        return feed
+
+
+def _batches(lengths: list[int]) -> list[list[int]]:
+    """Longest first, so that little of a batch is padding."""
+    batches: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
+        longest = lengths[batches[-1][0]] if batches else 0
+        if batches and (len(batches[-1]) + 1) * longest <= _BATCH_TOKENS and lengths[row] > 0.8 * longest - 4:
+            batches[-1].append(row)
+        else:
+            batches.append([row])
+    return batches

@@ -1,0 +1,1 @@
+"""The index, reading a query, ranking, expansion along edges, and merging chunks into hits."""

@@ -1,0 +1,122 @@
+"""One version of the snapshot in memory: a row for each passage, scored by vector and by BM25."""
+
+import functools
+import json
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg.graph.store.records import Entry
+from kg.retrieval.passages import terms
+from kg.retrieval.snapshot import FACETS, Snapshot
+from kg.schema import Chunk, Edge
+
+_K1, _B = 1.2, 0.75
+_CACHED = 20_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Facet:
+    """What some of one document's passages have in common. Filters choose among facets."""
+
+    entry: Entry
+    values: dict[str, str]
+
+
+class Index:
+    def __init__(self, snapshot: Snapshot, version: str) -> None:
+        self.snapshot, self.version = snapshot, version
+        self.entries = snapshot.entries()
+        self.facets: list[Facet] = []
+        self._offsets: dict[int, tuple[int, int]] = {}
+        tables, count = [np.zeros((0, 4), np.int32)], 0
+        for document, facets, packed in snapshot.select("SELECT id, facets, rows FROM documents ORDER BY root"):
+            rows = np.frombuffer(packed, "<i4").reshape(-1, 3)
+            tables.append(
+                np.column_stack(
+                    [rows + np.array([0, 0, len(self.facets)], np.int32), np.full(len(rows), document, np.int32)]
+                )
+            )
+            self.facets += [
+                Facet(self.entries[document], dict(zip(FACETS, values, strict=True))) for values in json.loads(facets)
+            ]
+            self._offsets[document] = count, count + len(rows)
+            count += len(rows)
+        self._position, lengths, self.facet_of_row, self._document = np.concatenate(tables).T.copy()
+        self._dilution = (_K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, count)))).astype(np.float32)
+        self._by_root = {entry.root.chunk_id: document for document, entry in self.entries.items()}
+        self.size = count
+        self.chunk = functools.lru_cache(_CACHED)(self._chunk)
+        self.chunk_at = functools.lru_cache(_CACHED)(self._chunk_at)
+        self.edges_at = functools.lru_cache(_CACHED)(self._edges_at)
+        self._weights = functools.lru_cache(2048)(self._term_weights)
+
+    @functools.cached_property
+    def vectors(self) -> np.ndarray:
+        matrix = np.zeros((self.size, 0), np.float32)
+        with self.snapshot.transaction() as db:
+            for document, data in db.execute("SELECT document, data FROM vectors WHERE length(data)"):
+                start, end = self._offsets[document]
+                block = np.frombuffer(data, "<f2").reshape(end - start, -1)
+                matrix = matrix if matrix.shape[1] else np.empty((self.size, block.shape[1]), np.float32)
+                matrix[start:end] = block
+        return matrix
+
+    def bm25(self, query: str) -> np.ndarray:
+        """Postings are kept by document and weighed here, so that adding a document rebuilds no other's."""
+        scores = np.zeros(self.size, np.float32)
+        for term in dict.fromkeys(terms(query)):
+            rows, weights = self._weights(term)
+            scores[rows] += weights
+        return scores
+
+    def _term_weights(self, term: str) -> tuple[np.ndarray, np.ndarray]:
+        found = self.snapshot.select("SELECT document, data FROM postings WHERE term = ?", term)
+        postings = np.frombuffer(b"".join(data for _, data in found), "<i4").reshape(-1, 2)
+        starts = np.array([self._offsets[document][0] for document, _ in found], np.int64)
+        rows = postings[:, 0] + np.repeat(starts, [len(data) // 8 for _, data in found])
+        counts = postings[:, 1].astype(np.float32)
+        rarity = math.log(1 + (self.size - len(rows) + 0.5) / (len(rows) + 0.5))
+        return rows, rarity * counts / (counts + self._dilution[rows])
+
+    def chunk_of_row(self, row: int) -> Chunk:
+        return self.chunk_at(int(self._document[row]), int(self._position[row]))
+
+    def rows_of(self, chunk: Chunk) -> range:
+        """A chunk's passages. A bare heading and an external node have none."""
+        document = self._by_root.get(chunk.chunk_id.partition(":")[0])
+        return range(0) if document is None else self.rows_at(document, chunk.position)
+
+    def rows_at(self, document: int, position: int) -> range:
+        start, end = self._offsets[document]
+        first, last = self._position[start:end].searchsorted((position, position + 1))
+        return range(start + first, start + last)
+
+    def field_rows(self, canonical_id: str) -> list[int]:
+        found = self.snapshot.select("SELECT document, position FROM fields WHERE name = ?", canonical_id)
+        return [row for document, position in found for row in self.rows_at(document, position)]
+
+    def field_chunks(self, canonical_id: str) -> list[Chunk]:
+        return [
+            self.chunk_at(*place)
+            for place in self.snapshot.select("SELECT document, position FROM fields WHERE name = ?", canonical_id)
+        ]
+
+    def entry_of(self, chunk: Chunk) -> Entry:
+        return self.entries[self._by_root[chunk.chunk_id.partition(":")[0]]]
+
+    def beside(self, chunk: Chunk, step: int) -> Chunk | None:
+        """The chunk so many places on in its file's reading order."""
+        document, position = self._by_root[chunk.chunk_id.partition(":")[0]], chunk.position + step
+        return self.chunk_at(document, position) if 0 <= position < self.entries[document].size else None
+
+    def _chunk(self, chunk_id: str) -> Chunk | None:
+        return next(iter(self.snapshot.chunks("id = ?", chunk_id)), None)
+
+    def _chunk_at(self, document: int, position: int) -> Chunk:
+        found = self.snapshot.chunks("document = ? AND position = ?", document, position)
+        return found[0] if found else Chunk("")
+
+    def _edges_at(self, chunk_id: str) -> list[Edge]:
+        return self.snapshot.edges("(start = ?1 OR end = ?1) AND type != 'external_ref'", chunk_id)

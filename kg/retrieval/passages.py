@@ -1,0 +1,84 @@
+"""What is indexed for a chunk: its whole text, under its document's name and its heading path."""
+
+import re
+
+import Stemmer
+
+from kg.names import display_name, field_number
+from kg.schema import Chunk, normalize
+
+_TABLE_WORDS = 150
+_WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
+_UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
+_STOP_WORDS = frozenset(
+    "a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s "
+    "so t that the their then there these they this to was we were what when where which who why will with you your".split()
+)
+
+
+def passages(chunk: Chunk) -> list[str]:
+    """One passage for most chunks, one for each row group of a long table, and none for a bare heading."""
+    is_bare_heading = not chunk.body and chunk.level in ("section", "document")
+    if chunk.role == "contents" or is_bare_heading or not chunk.text:
+        return []
+    return [f"{_header(chunk)}\n{text}".strip() for text in parts(chunk)]
+
+
+def _header(chunk: Chunk) -> str:
+    path = list(chunk.breadcrumb or [chunk.title])
+    name = display_name(chunk.doc_id)
+    if chunk.doc_type.endswith(("form", "instructions")) and name not in path[0]:
+        path[0] = name
+    if chunk.doc_type == "form":
+        path += [field.replace("_", " ") for field in chunk.canonical_ids if field_number(field)]
+    if chunk.breadcrumb and not chunk.text.startswith(chunk.title) and chunk.role == "":
+        path.append(chunk.title)
+    return " > ".join(path) + (f"\n{chunk.context}" if chunk.context else "")
+
+
+def parts(chunk: Chunk) -> list[str]:
+    """A long table as groups of rows, each under the caption and the header. Any other chunk whole."""
+    if chunk.level != "table" or len(chunk.text.split()) <= 1.5 * _TABLE_WORDS:
+        return [chunk.text]
+    head, rows = table_head(chunk)
+    groups: list[list[str]] = [[]]
+    words = 0
+    for row in (piece for row in rows for piece in _pieces(row)):
+        if groups[-1] and words + len(row.split()) > _TABLE_WORDS:
+            groups.append([])
+            words = 0
+        groups[-1].append(row)
+        words += len(row.split())
+    return ["\n".join([*head, *group]) for group in groups]
+
+
+def table_head(chunk: Chunk) -> tuple[list[str], list[str]]:
+    """A table's caption and header row, if they are short enough to repeat, and its other rows."""
+    rows = chunk.text.split("\n")
+    count = 1 + bool(chunk.title)
+    while count and len(" ".join(rows[:count]).split()) > _TABLE_WORDS // 2:
+        count -= 1
+    return rows[:count], rows[count:]
+
+
+def _pieces(row: str) -> list[str]:
+    words = row.split(" ")
+    return [" ".join(words[at : at + _TABLE_WORDS]) for at in range(0, len(words), _TABLE_WORDS)]
+
+
+def terms(text: str) -> list[str]:
+    """Stems for BM25. A compound such as "1099-DIV" counts whole, run together, and by its parts."""
+    plain = normalize(text)
+    words = []
+    for word in _WORD.findall(plain if plain.isascii() else _UNSPACED.sub(_pairs, plain)):
+        if word.isalnum():
+            words.append(word)
+        else:
+            words += [re.sub(r"[-,]", "", word), *(word.split("-") if "-" in word else [])]
+    # A stemmer is not safe to share between threads, and is cheap to make.
+    return list(Stemmer.Stemmer("english", 0).stemWords([word for word in words if word not in _STOP_WORDS]))
+
+
+def _pairs(run: re.Match[str]) -> str:
+    """Scripts without spaces are indexed by pairs of characters."""
+    return " " + " ".join(run[0][at : at + 2] for at in range(max(1, len(run[0]) - 1))) + " "

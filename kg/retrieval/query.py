@@ -1,0 +1,114 @@
+"""Read a query: the forms, boxes, lines and tax year that it names, however they are typed."""
+
+import re
+from dataclasses import dataclass
+
+from kg.errors import QueryError
+from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, parent_form
+from kg.schema import normalize
+
+MAX_QUERY_CHARACTERS = 10_000
+
+_FIELDS = re.compile(rf"\b(box|line|ln)(?:e?s)?\.? ?#?({FIELD_LIST}(?:,? (?:vs\.?|versus) \d+[a-z]?\b)?)")
+_BARE_FIELD = re.compile(r"(?<![\w$.,-])(\d{1,2}[a-j])\b")
+_CODE = re.compile(r"\b[Cc]odes? ([A-Z]{1,2}|\d)\b|\b([A-Z])\2\b")
+_YEAR = r"((?:19[89]|20[0-9])\d)"
+_TAX_YEAR = re.compile(
+    rf"\b(?:tax year|ty|revision|rev\.?) ?{_YEAR}\b"
+    rf"|\b{_YEAR} (?:tax year|(?:tax )?(?:return|form|instructions|version|revision|edition)s?|taxes|sch(?:ed|edule)?|pub(?:lication)?)\b"
+    rf"|\b(?:instructions|limits?|rates?|form|return|deduction|threshold)s? (?:for|in) {_YEAR}\b"
+    rf"|\b{_YEAR} (?:\w+ ){{0,2}}(?:limit|rate|threshold|deduction|maximum)s?\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    # The text with each document's name spelt as the documents spell it.
+    spelt_out: str
+    doc_ids: frozenset[str]
+    fields: tuple[str, ...]
+    year: int
+
+
+class QueryReader:
+    """Knows the library's documents, so that "1099div", "sched D" and "W2" are recognised."""
+
+    def __init__(self, doc_ids: set[str]) -> None:
+        self._named: dict[str, set[str]] = {}
+        for doc_id in doc_ids:
+            for key in _keys(doc_id):
+                self._named.setdefault(key, set()).add(doc_id)
+
+    def read(self, text: str) -> Query:
+        if not text.strip():
+            raise QueryError("The query is empty; give some words to search for.")
+        if len(text) > MAX_QUERY_CHARACTERS:
+            raise QueryError(
+                f"The query has {len(text):,} characters and the limit is {MAX_QUERY_CHARACTERS:,}; shorten it."
+            )
+        text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
+        spelt, rest, doc_ids = self._documents(text)
+        # "Schedule D" beside "Form 1120" is that form's.
+        doc_ids = {
+            d
+            for d in doc_ids
+            if parent_form(d) in doc_ids
+            or not any(o != d and parent_form(o) in doc_ids and o.endswith(d[-11:]) for o in doc_ids)
+        }
+        year = _TAX_YEAR.search(normalize(rest)) or re.search(rf"\b{_YEAR} §|§ \(?(?:for |from )?{_YEAR}\b", rest)
+        return Query(
+            text,
+            spelt,
+            frozenset(doc_ids),
+            _fields(rest, bool(doc_ids)),
+            int(next(filter(None, year.groups()))) if year else 0,
+        )
+
+    def _documents(self, text: str) -> tuple[str, str, set[str]]:
+        """The text with names spelt out, the text with a mark in their place, and the documents named."""
+        tokens = list(re.finditer(r"[^\W_]+", text))
+        spelt, rest, found, at, done = "", "", set[str](), 0, 0
+        while at < len(tokens):
+            length, named = next(
+                ((n, ids) for n in (4, 3, 2, 1) if (ids := self._lookup(text, tokens[at : at + n], n))), (1, set())
+            )
+            if named:
+                start, end = tokens[at].start(), tokens[at + length - 1].end()
+                name = display_name(min(named)) if len(named) == 1 else text[start:end]
+                before = re.sub(r"\b[Ff]orm $", "", text[done:start])
+                spelt, rest, done = f"{spelt}{before}{name}", f"{rest}{before}§", end
+                found |= named
+            at += length
+        return spelt + text[done:], rest + text[done:], found
+
+    def _lookup(self, text: str, tokens: list[re.Match[str]], length: int) -> set[str]:
+        if len(tokens) < length or text[: tokens[0].start()].endswith("$"):
+            return set()
+        typed = text[tokens[0].start() : tokens[-1].end()]
+        # In "a 1099 a year", the "a" is a word.
+        if re.search(r"\d (?:a|s)$|[,?;]", typed):
+            return set()
+        key = doc_key(re.sub(r"^sch(?:ed|edule)?\.?\s*", "schedule", re.sub(r"^publication", "pub", typed.lower())))
+        plural = key[:-1] if typed.endswith("s") else ""
+        return self._named.get(key) or self._named.get(plural, set())
+
+
+def _keys(doc_id: str) -> list[str]:
+    _, _, schedule = doc_id.partition(" Schedule ")
+    is_a_name = any(character.isdigit() for character in doc_id) and len(doc_id) < 25
+    return (
+        [doc_key(doc_id), *([doc_key(f"schedule{schedule}"), doc_key(display_name(doc_id))] if schedule else [])]
+        if is_a_name
+        else []
+    )
+
+
+def _fields(text: str, names_a_form: bool) -> tuple[str, ...]:
+    """People say "box" for "line" and the other way round, so a number stands for both."""
+    plain = normalize(text)
+    numbers = [n for match in _FIELDS.finditer(plain) for ends in field_ranges(match[2]) for n in expand_range(*ends)]
+    numbers += _BARE_FIELD.findall(plain) if names_a_form else []
+    fields = [f"{kind}_{number}" for number in dict.fromkeys(numbers) for kind in ("box", "line")]
+    codes = [(match[1] or match[0]).lower() for match in _CODE.finditer(text)]
+    return (*fields, *(f"{field}_code_{code}" for field in fields for code in codes))

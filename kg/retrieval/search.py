@@ -1,0 +1,42 @@
+"""A search from end to end."""
+
+from kg.errors import QueryError
+from kg.models.embedder import Embedder
+from kg.retrieval import expansion
+from kg.retrieval.filters import Where, allowed_rows
+from kg.retrieval.index import Index
+from kg.retrieval.merging import merge
+from kg.retrieval.query import QueryReader
+from kg.retrieval.ranking import best_chunks, relevance
+from kg.schema import Results
+
+# The ranking is made from this many passages whatever k is, so that k only cuts it.
+_POOL = 100
+
+
+class Searcher:
+    def __init__(self, index: Index, embedder: Embedder) -> None:
+        self.index, self._embedder = index, embedder
+        self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets})
+
+    def search(self, text: str, *, k: int, where: Where, expand: bool, lexical: bool) -> Results:
+        if not isinstance(k, int) or k < 1:
+            raise QueryError(f"k is {k!r}; ask for 1 hit or more.")
+        index, query = self.index, self._reader.read(text)
+        allowed = allowed_rows(index, where, query)
+        if not allowed.any():
+            return Results(text, [])
+        scores = relevance(index, query, self._embedder.query(query.spelt_out), allowed, lexical=lexical)
+        matches = best_chunks(index, scores, _POOL)
+        if expand:
+            matches = expansion.expand(index, matches, scores)
+        hits = merge(index, matches, scores)
+        if len(hits) < k:
+            rest = best_chunks(index, scores, 4 * k + _POOL)
+            hits += [
+                hit
+                for name, match in rest.items()
+                if name not in matches
+                for hit in merge(index, {name: match}, scores)
+            ]
+        return Results(text, hits[:k])

@@ -1,0 +1,162 @@
+"""The data that every stage shares, and its closed sets of types."""
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, get_args
+
+ChunkType = Literal["atomic", "conceptual", "external"]
+Level = Literal["document", "section", "field", "paragraph", "table", "reference", "post", "turn", "symbol", "concept"]
+EdgeType = Literal[
+    "parent_of", "same_field", "elaborates", "includes", "excludes", "see_also", "exception_to", "defines",
+    "external_ref", "derived_from", "cites", "requires", "replies_to", "quotes", "calls", "implements",
+]  # fmt: skip
+Creator = Literal["structure", "link", "spacy", "llm", "embedding_match"]
+Metadata = dict[str, Any]
+
+LEVELS: tuple[Level, ...] = get_args(Level)
+EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
+TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
+MAX_HIT_WORDS = 400
+
+
+class Box(NamedTuple):
+    """A rectangle in points from the top left of the visible page. Pages count from 1."""
+
+    page: int
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+
+@dataclass(slots=True)
+class Chunk:
+    """A node of the graph. docs/graph.md describes each attribute."""
+
+    chunk_id: str
+    chunk_type: ChunkType = "atomic"
+    level: Level = "paragraph"
+    source: str = ""
+    pages: list[int] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    doc_id: str = ""
+    revision: str = ""
+    doc_type: str = ""
+    canonical_ids: list[str] = field(default_factory=list)
+    title: str = ""
+    text: str = ""
+    text_normalized: str = ""
+    breadcrumb: list[str] = field(default_factory=list)
+    context: str = ""
+    role: str = ""
+    parent_chunk_id: str | None = None
+    depth: int = 0
+    position: int = 0
+    section_type: str = ""
+    token_count: int = 0
+    extraction_confidence: float = 1.0
+    concepts: list[str] = field(default_factory=list)
+    source_chunk_ids: list[str] = field(default_factory=list)
+    faithfulness_score: float | None = None
+
+    @property
+    def body(self) -> str:
+        """The text after the heading."""
+        return self.text.removeprefix(self.title).strip()
+
+
+@dataclass(slots=True)
+class Edge:
+    """A typed link from one chunk to another, with the words that state it."""
+
+    start: str
+    end: str
+    edge_type: EdgeType
+    doc_id: str
+    source_evidence: str
+    confidence: float = 1.0
+    created_by: Creator = "structure"
+    condition: str = ""
+
+    @property
+    def edge_id(self) -> str:
+        stated = f"{self.start} {self.edge_type} {self.end} {self.source_evidence}"
+        return hashlib.sha256(stated.encode()).hexdigest()[:16]
+
+    @property
+    def direction(self) -> str:
+        return "both" if self.edge_type == "same_field" else "forward"
+
+
+@dataclass(frozen=True, slots=True)
+class Via:
+    """Why a hit was returned: a direct match, or an edge followed from another chunk."""
+
+    edge_type: EdgeType | None = None
+    from_chunk_id: str = ""
+    from_title: str = ""
+    evidence: str = ""
+    condition: str = ""
+
+    @property
+    def direct(self) -> bool:
+        return self.edge_type is None
+
+    def __str__(self) -> str:
+        if self.direct:
+            return "direct match"
+        condition = f" (only {self.condition})" if self.condition else ""
+        return f"{self.edge_type}{condition}, from {self.from_title}: “{self.evidence}”"
+
+
+@dataclass(slots=True)
+class Hit:
+    """Word-for-word text from one file: one chunk, or neighbours merged."""
+
+    text: str
+    source: str
+    doc_id: str
+    doc_type: str
+    revision: str
+    title: str
+    breadcrumb: list[str]
+    pages: list[int]
+    boxes: list[Box]
+    score: float
+    chunk_ids: list[str]
+    via: Via
+    section_type: str = ""
+    metadata: Metadata = field(default_factory=dict)
+
+
+class Results(list[Hit]):
+    """The hits of one search, best first, and the concepts that match it."""
+
+    def __init__(self, query: str, hits: list[Hit], concepts: list[Chunk] | None = None) -> None:
+        super().__init__(hits)
+        self.query = query
+        self.concepts = concepts or []
+
+
+_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-"})
+
+
+def normalize(text: str) -> str:
+    """Text cleaned for matching: one case, plain quotes and dashes, single spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+
+
+def match_key(text: str) -> str:
+    """Letters and digits alone, for comparing two printings of the same words."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def slug(text: str, joiner: str = "-", limit: int = 48) -> str:
+    return joiner.join(re.findall(r"[^\W_]+", normalize(text).replace("'", "")))[:limit].rstrip(joiner)
+
+
+def year_of(revision: str) -> int:
+    """The year of a revision ("2024" or "2024-01"), or 0 where there is none."""
+    return int(revision[:4]) if revision else 0
