@@ -129,13 +129,15 @@ def nest(head: Block, blocks: list[Block]) -> Section:
     """Arrange blocks under their headings, by rank, and by the publisher's outline where it has one."""
     root = Section(head, level="document")
     stack = [root]
+    bookmarks = [block.bookmark for block in reversed(blocks) if block.bookmark]
     for block in blocks:
+        upcoming = bookmarks.pop() if block.bookmark else bookmarks[-1] if bookmarks else ()
         if not block.title and block.kind != "table":
             while stack[-1].head.closed and not _continues(stack[-1], block):
                 stack.pop()
             stack[-1].items.append(block)
             continue
-        del stack[_parent_index(stack, block) + 1 :]
+        del stack[_parent_index(stack, block, upcoming) + 1 :]
         is_aside = block.rank == LEAF and not block.canonical_ids
         section = Section(block, level="table" if block.kind == "table" else "paragraph" if is_aside else "section")
         stack[-1].items.append(section)
@@ -150,14 +152,15 @@ def _continues(section: Section, block: Block) -> bool:
     return block.kind == "item" and section.head.rank == LEAF and introduces
 
 
-def _parent_index(stack: list[Section], block: Block) -> int:
+def _parent_index(stack: list[Section], block: Block, upcoming: tuple[str, ...]) -> int:
     index = len(stack) - 1
     while index > 0 and (stack[index].head.rank >= block.rank or (stack[index].head.closed and block.rank == LEAF)):
         index -= 1
-    if not block.bookmark:
-        return index
     marked = [(at, section.head.bookmark) for at, section in enumerate(stack) if section.head.bookmark]
-    floor = max((at for at, path in marked if path == block.bookmark[:-1]), default=0)
+    # A section stays open while the outline has more to put under it.
+    floor = max((at for at, path in marked if path == upcoming[:-1][: len(path)]), default=0)
+    if not block.bookmark:
+        return max(floor, index)
     # A bookmarked heading of the same size, or one that the outline has closed, is no parent.
     ceiling = min((at - 1 for at, _ in marked if at > floor), default=index)
     return max(floor, min(index, ceiling))

@@ -8,10 +8,12 @@ def demote_masthead(blocks: list[Block], body_size: float) -> list[Block]:
     later = {block.rank for block in blocks if block.kind == "heading" and block.page > 1}
     masthead: list[Block] = []
     body: list[Block] = []
-    for block in reversed(blocks):
+    first_prose = next((at for at, block in enumerate(blocks) if len(block.text.split()) > 15), 0)
+    for index, block in reversed(list(enumerate(blocks))):
         if block.page == 1 and block.kind == "heading" and not block.bookmark and block.rank not in later:
             following = body[-1] if body else block
-            heads = following.rank > block.rank and (following.kind == "heading" or len(following.text.split()) > 15)
+            heads = following.rank > block.rank
+            heads = heads and (following.kind == "heading" or len(following.text.split()) > 15 or index > first_prose)
             if not heads or block.size > 1.95 * body_size or block.text.startswith("("):
                 block.kind, block.title, block.rank = "paragraph", "", LEAF
                 masthead.append(block)

@@ -13,11 +13,15 @@ _TERM = r"(?P<term>[\w’'-]+(?: [\w’'-]+){0,4}?)(?: \((?P<short>[A-Z]\w{1,6})
 _LEAD = (
     r"^(?:(?:Generally|In general|For (?:this|these) purposes?|For [^,]{1,50}purposes[^,]{0,50}|Except as [\w ]+), )?"
 )
-_STATED = (
-    re.compile(
-        rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?(?:means|refers to|includes|is defined|is|are)\b"
-    ),
-    re.compile(rf"{_LEAD}(?:An?|an?) {_TERM} (?:is (?:generally )?(?:an?|any|one|defined)|means|occurs (?:when|if))\b"),
+_QUOTED = (
+    re.compile(rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?(?:means|refers to|includes|is defined)\b"),
+    re.compile(rf"^(?:They|These|This|It) (?:are|is) (?:called|known as) (?:an? )?[“\"]?{_TERM}[.,]?[”\"]?\.?$"),
+)
+_PLAIN = (
+    re.compile(rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? (?:is (?:generally )?(?:an?|any|one|defined)|means|occurs (?:when|if))\b"),
+    re.compile(rf"{_LEAD}[“\"]?(?!The |An? |Your |Any |All ){_TERM}[”\"]? (?:means|(?:is|are) (?:generally )?(?:an?|any|the (?:amount|excess|total|sum)|(?!always|sometimes)\w+[^su]s (?:you|that|paid)))\b"),
+    re.compile(rf"^To (?:be|qualify as) (?:an? )?{_TERM}, .* must (?:meet|be|have)\b"),
+    re.compile(rf"^For purposes of .+, you are an? {_TERM} if\b"),
 )
 _VERB = r"(?: \([^)]*\))?(?: for [\w ]+ purposes)? (?:generally |usually )?(?:(?:is|are)(?: generally)? (?!not|\w+ed\b|subject|due|also|taxable|still|only|deductible|exempt|shown|usually|paid)|means?\b|occurs?\b|consists? of)"
 _MOST_USES = 30
@@ -42,7 +46,7 @@ def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterat
         for key, found in defined.items()
         for name in {key, found[0].short}
         if name
-        for form in (name, f"{name}s")
+        for form in (name, f"{name}s", f"{name}es")
     )
     uses: dict[str, dict[str, tuple[Chunk, str]]] = defaultdict(dict)
     for chunk in tree.chunks:
@@ -50,6 +54,7 @@ def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterat
             for match in without_overlaps(phrases.find(sentence)):
                 # A capital in mid-sentence starts a name or a heading, not a use of the term.
                 in_a_name = match.start > 0 and match.text.split()[-1].istitle()
+                in_a_name = in_a_name and not re.match(r",? (?:later|earlier)", sentence.text[match.end :])
                 if not in_a_name and sentence.text != chunk.title:
                     uses[match.key].setdefault(chunk.chunk_id, (chunk, sentence.text))
     for key, users in uses.items():
@@ -82,9 +87,9 @@ def _definitions(tree: Tree, chunk: Chunk, sentences: list[str]) -> Iterator[Def
     if headed:
         yield headed
     for sentence in sentences:
-        for pattern in _STATED:
+        for pattern in (*_QUOTED, *_PLAIN):
             match = pattern.search(sentence)
-            if match and _is_a_term(match["term"], quoted=pattern is _STATED[0]):
+            if match and _is_a_term(match["term"], quoted=pattern in _QUOTED or _heads(chunk, match["term"])):
                 if not headed or _singular(headed.term) != _singular(match["term"]):
                     yield Definition(chunk, match["term"], match["short"] or "", 0.8)
                 break
@@ -114,13 +119,17 @@ def _headed_term(tree: Tree, chunk: Chunk, sentences: list[str]) -> Definition |
     return None
 
 
+def _heads(chunk: Chunk, term: str) -> bool:
+    return normalize(chunk.title).startswith(normalize(term) + " ")
+
+
 def _is_a_term(term: str, *, quoted: bool) -> bool:
     words = normalize(term).split()
     is_clause = any(
-        word in ("you", "that", "who", "which", "this", "if", "how", "when", "to", "yes", "no", "the") for word in words
+        word in ("you", "that", "who", "which", "this", "if", "how", "when", "to", "yes", "no", "the", "there", "it", "these", "they") for word in words
     )
     return len(term) > 3 and len(words) <= 5 and not is_clause and (quoted or len(words) > 1)
 
 
 def _singular(term: str) -> str:
-    return re.sub(r"(?<=[^su])s$", "", normalize(term))
+    return re.sub(r"(?<=ss)es$|(?<=[^siu])s$", "", normalize(term))

@@ -11,7 +11,4 @@ DIVISION = re.compile(
 
 def division_of(chunk: Chunk) -> str:
     """The name that a chunk goes by as a division, in lower case, or ""."""
-    if match := DIVISION.match(chunk.title):
-        return match[0].lower()
-    numbered = re.match(r"(\d+)\. [A-Z]", chunk.title)
-    return f"chapter {numbered[1]}" if numbered and chunk.doc_type == "publication" and chunk.depth <= 2 else ""
+    return match[0].lower() if (match := DIVISION.match(chunk.title)) else ""

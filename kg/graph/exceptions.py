@@ -5,9 +5,13 @@ from collections.abc import Iterator
 
 from kg.extraction.sentences import sentences
 from kg.graph.model import Tree
-from kg.schema import Chunk, Edge
+from kg.schema import Chunk, Edge, match_key
 
-_HEADED = re.compile(r"(?:^|^\w+ |—)exceptions?\b|\bexceptions?\W*$", re.I)
+_HEADED = re.compile(r"(?:^|^\w+ |—)exceptions?\b|\bexceptions?\W*$|^safe harbor(?: rules?)?\W*$", re.I)
+_CARVES_OUT = re.compile(
+    r"(?:If|Even if) [^.]+, [^.,]*(?:(?:is|are)(?: not|n[’']t) (?:considered|required|subject|treated)"
+    r"|(?:does|do)(?: not|n[’']t) (?:apply|have to|need to))"
+)
 _OPENS = re.compile(
     r"However,|But |Except\b|There (?:is|are) (?:an|\w+) exceptions?"
     r"|(?:This|These|The(?: above| preceding)?)(?: [\w%-]+){0,3} (?:rules?|requirements?|tests?|limits?|tax|penalty|treatment) (?:does|do|will)(?: not|n[’']t) apply"
@@ -19,20 +23,33 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
         parent = tree.parent(chunk)
         if parent is None or chunk.role in ("contents", "example", "list") or chunk.level == "table":
             continue
-        opening = (sentences(chunk.body) or [""])[0]
+        said = sentences(chunk.body) or [""]
         if _HEADED.search(chunk.title):
-            rule, evidence, confidence = _rule_for_heading(tree, chunk, parent), f"{chunk.title} {opening}".strip(), 0.9
-        elif _OPENS.match(opening) and (not chunk.title or chunk.level == "paragraph"):
-            rule, evidence, confidence = _passage_before(tree, chunk, parent), opening, 0.8
+            rule, evidence, confidence = _rule_for_heading(tree, chunk, parent), f"{chunk.title} {said[0]}", 0.9
+        elif _OPENS.match(said[0]) and chunk.level == "paragraph":
+            rule, evidence, confidence = _passage_before(tree, chunk, parent), said[0], 0.8
+        elif chunk.role == "note" and _CARVES_OUT.match(said[0]):
+            rule, evidence, confidence = parent, said[0], 0.7
+        elif chunk.level == "section" and parent.body and re.search(r"except (?:for )?the following[.:]$", said[0]):
+            rule, evidence, confidence = parent, said[0], 0.7
         else:
             continue
-        if rule.parent_chunk_id:
-            yield Edge(chunk.chunk_id, rule.chunk_id, "exception_to", chunk.doc_id, evidence, confidence, "spacy")
+        # A long list of exceptions runs on in further chunks.
+        for part in [chunk, *(child for child in tree.children[chunk.chunk_id] if child.role == "list")]:
+            if rule.parent_chunk_id:
+                yield Edge(part.chunk_id, rule.chunk_id, "exception_to", chunk.doc_id, evidence.strip(), confidence, "spacy")
 
 
 def _rule_for_heading(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
     """A run-in "Exception." qualifies the run-in section before it. Otherwise the rule is the section above."""
     earlier = [s for s in tree.children[parent.chunk_id] if s.position < chunk.position and not _HEADED.search(s.title)]
+    if named := re.match(r"Exceptions? to (?:the )?(.+)", chunk.title, re.I):
+        rules = [c for c in tree.chunks[: chunk.position] if match_key(c.title) == match_key(named[1])]
+        if rules:
+            return rules[-1]
+    if chunk.title.lower().startswith("safe harbor"):
+        before = tree.chunks[chunk.position - 1]
+        return before if not before.title and before.role != "example" else parent
     topics = [sibling for sibling in earlier if sibling.level in ("section", "field")]
     is_run_in = chunk.title.endswith((".", ":"))
     if topics and topics[-1].body and ((is_run_in and topics[-1].title.endswith((".", ":"))) or not parent.body):

@@ -36,20 +36,23 @@ def mark_entries(root: Section, identity: Identity) -> None:
 
 
 def _mark(parent: Section, doc_id: str, *, bare: bool, in_part: bool) -> None:
+    schedule = ""
     for section in parent.sections:
         title = section.title
+        # A schedule's parts may be set in the same type as its own heading.
+        schedule = schedule if title.startswith("Part ") else ""
         if ids := _entry_ids(title, bare and in_part):
             section.head.canonical_ids = ids
             section.level = "table" if section.level == "table" else "field"
         elif match := _FOR_FORM.search(title):
             section.doc_id = form_id(match[1])
-        elif (match := _FOR_SCHEDULE.match(title)) and " Schedule " not in doc_id and _has_entries(section):
-            section.doc_id = schedule_id(match[2] or parent_form(doc_id), match[1])
-        # A worksheet numbers its own lines.
-        if "Worksheet" not in title:
-            _mark(
-                section, doc_id, bare=bare, in_part=in_part or re.match(r"Part \w+\b|Specific Instr", title) is not None
-            )
+        elif (match := _FOR_SCHEDULE.match(title)) and " Schedule " not in doc_id and not title.endswith("."):
+            schedule = schedule_id(match[2] or parent_form(doc_id), match[1])
+        if schedule and _has_entries(section):
+            section.doc_id = schedule
+        # A worksheet numbers its own lines, and so does a lettered item.
+        if "Worksheet" not in title and not (ids and ids[0].startswith("item")):
+            _mark(section, doc_id, bare=bare, in_part=in_part or re.match(r"Part \w+\b|Specific Instr", title) is not None)
 
 
 def _entry_ids(title: str, bare: bool) -> list[str]:

@@ -13,6 +13,8 @@ from kg.extraction.sentences import sentences
 from kg.names import SCHEDULE_NAME, field_order
 from kg.schema import slug
 
+# Numbering began again with no heading that names a new form, so what follows are not the form's lines.
+_RESTARTED = "restarted"
 _MARKER = re.compile(r"(\d{1,2}) ?([a-z])?|([a-z]|[A-Z]\d?)")
 _LEADING_MARKER = re.compile(r"(\d{1,2} ?[a-z]?|[a-zA-Z]) {2,}(?=\S)")
 _HEADING = re.compile(
@@ -57,7 +59,19 @@ class Face:
     @property
     def echoes(self) -> int:
         """A line's number is printed again beside its amount. A box's is not."""
-        return sum(marker.text[0].isdigit() and marker not in self._labels for marker in self._markers)
+        return sum(self._is_echoed(marker) for marker in self.numbered)
+
+    def _is_echoed(self, marker: Line) -> bool:
+        again = (other for other in self._markers if other not in self._labels and other.x0 > marker.x1)
+        stem = field_order(marker.text)[0]
+        return any(field_order(other.text)[0] == stem and -5 < other.y0 - marker.y0 < 50 for other in again)
+
+    def _disown_preamble(self) -> None:
+        """Choices above a form's first line may be numbered from 1 as well."""
+        ones = sorted((marker for marker in self.numbered if field_order(marker.text)[0] == 1), key=lambda m: m.y0)
+        first = next((marker for marker in ones if self._is_echoed(marker)), None)
+        if first and first is not ones[0] and not any(_heading_rank(p) for p in self._pieces if p.y0 < first.y0):
+            self._markers -= {m for m in self._markers if m.y1 < first.y0 and not m.text[0].isupper()}
 
     def _label_of(self, marker: Line) -> Line | None:
         right = [p for p in self._pieces if p.same_row(marker) and -1 < p.x0 - marker.x1 < 26 and p is not marker]
@@ -69,6 +83,8 @@ class Face:
 
     def blocks(self, kind: str, joiner: Joiner, seen: list[str]) -> list[Block]:
         """`seen` carries the numbers met under the current heading from one page to the next."""
+        if kind == "line":
+            self._disown_preamble()
         entries = self._entries(kind, seen)
         self._attach(entries, kind)
         entries = [entry for entry in entries if entry.lines]
@@ -101,7 +117,8 @@ class Face:
                 name = name[:1] if len(piece.text) < 14 and not self._markers.intersection(name[:1]) else []
                 entries.append(Entry([piece, *name], rank=rank))
                 taken.update(name)
-                seen.clear()
+                if not any("(continued)" in line.text for line in entries[-1].lines):
+                    seen.clear()
             elif above := next((e for e in reversed(entries[-25:]) if _continues(e, piece)), None):
                 above.lines.append(piece)
             else:
@@ -111,6 +128,10 @@ class Face:
     def _number(self, marker: Line, entries: list[Entry], kind: str, seen: list[str]) -> str:
         text = marker.text.replace(" ", "")
         numbered = [entry for entry in entries if entry.number[:1].isdigit()]
+        if kind == "line" and text == "1" and text in seen and marker.x0 < 0.12 * self.page.width:
+            seen.append(_RESTARTED)
+        if _RESTARTED in seen:
+            return ""
         if text[0].isdigit():
             stem = field_order(text)[0]
             # A box may be blank ("12b") but for its number, under a sibling.
@@ -125,16 +146,17 @@ class Face:
         if marker not in self._labels:
             return ""
         if text.islower() and kind == "line":
-            in_row = [entry for entry in numbered if entry.first.same_row(marker)]
-            in_column = [entry for entry in numbered if -3 < marker.x0 - entry.first.x0 < 22]
-            parent = (in_row or in_column or numbered or [None])[-1]
+            to_the_left = [e for e in numbered if e.first.text[0].isdigit() and e.first.x0 < marker.x0 + 3]
+            near = [entry for entry in to_the_left if marker.y0 - entry.first.y0 < 60] or to_the_left[-1:]
+            column = max((entry.first.x0 for entry in near), default=0) - 12
+            parent = next((entry for entry in reversed(near) if entry.first.x0 > column), None)
             stem = field_order(parent.number if parent else seen[-1] if seen else "")[0]
             if parent and self._labels.get(parent.first) is marker:
                 entries.remove(parent)
                 marker.text, marker.x0 = f"{stem}{text}", parent.first.x0
-            if stem:
-                return f"{stem}{text}" if f"{stem}{text}" not in seen else ""
-        return text.lower() if text.lower() not in seen else ""
+            return f"{stem}{text}" if stem and f"{stem}{text}" not in seen else ""
+        starts_at_a = any(other.text in ("a", "A") for other in self._labels)
+        return text.lower() if starts_at_a and text.lower() not in seen else ""
 
     def _attach(self, entries: list[Entry], kind: str) -> None:
         """Give each field the loose text that is printed within its box or its line."""
@@ -158,7 +180,7 @@ class Face:
         if entry.rank:
             block.title, block.rank = sentences(label)[0], entry.rank
         elif entry.number:
-            is_item = kind == "line" and not entry.number[0].isdigit()
+            is_item = entry.first.text[0].isupper()
             block.canonical_ids = [f"{'item' if is_item else kind}_{entry.number}"]
             block.title, block.closed = label if kind == "box" else sentences(label)[0], True
             block.rank = RUN_IN + (len(entry.number) > 1 and entry.number[-1].isalpha())
@@ -178,7 +200,8 @@ def _pieces(line: Line) -> list[Line]:
         before = spans[index - 1] if index else None
         apart = before is None or span.x0 - before.x1 > 0.8 * span.size or before.text.endswith("  ")
         spaced = span.text.endswith("  ") or (index + 1 < len(spans) and spans[index + 1].text.startswith("  "))
-        if span.bold and _MARKER.fullmatch(span.text.strip()) and (apart or spaced):
+        is_small_number = span.size < 7.5 and span.text.strip().isdigit() and index + 1 < len(spans)
+        if span.bold and _MARKER.fullmatch(span.text.strip()) and (apart or spaced or (is_small_number and spans[index + 1].text[0].isupper())):
             groups += [[span], []]
         else:
             groups[-1].append(span)
@@ -269,6 +292,11 @@ def _names_a_box(entry: Entry) -> bool:
 
 
 def _in_box_order(entries: list[Entry], key: Callable[[Entry], Any]) -> list[Entry]:
-    """Boxes are laid out to fit, so read them by number, within each run between headings."""
-    runs = itertools.groupby(entries, key=lambda entry: entry if entry.rank else None)
-    return [entry for _, run in runs for entry in sorted(run, key=key)]
+    """Boxes are laid out to fit, so read them by number, under the heading of their column."""
+    headings = sorted((entry for entry in entries if entry.rank), key=lambda entry: (entry.first.x0 // 100, entry.first.y0))
+    groups: dict[Entry | None, list[Entry]] = {None: [], **{heading: [] for heading in headings}}
+    for entry in entries:
+        if not entry.rank:
+            over = [h for h in headings if h.first.x0 < entry.first.x0 + 30 and h.first.y0 < entry.first.y1]
+            groups[over[-1] if over else None].append(entry)
+    return [entry for heading, group in groups.items() for entry in [heading, *sorted(group, key=key)] if entry]

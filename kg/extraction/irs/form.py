@@ -33,9 +33,11 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
     root.items[:0] = _read_prose(cover).items
     instructions = _read_prose(back)
     has_copies = any(re.match(r"Copy [A-D1-2]\b", line.text) for face in faces for line in face.page.lines)
+    printed = " ".join(line.text for face in faces for line in face.page.lines)
     for section in instructions.sections:
         opening = [item for item in section.items[:3] if isinstance(item, Block)]
-        to_filer = not has_copies or any(_FOR_THE_FILER.search(block.text) for block in opening)
+        has_copy_b = re.search(rf"Copy B\W*For {re.escape(section.title.rpartition(" ")[2])}", printed)
+        to_filer = not has_copies or (not has_copy_b and any(_FOR_THE_FILER.search(block.text) for block in opening))
         section.doc_type = "filer_instructions" if to_filer else "recipient_instructions"
     mark_entries(instructions, identity)
     root.items += instructions.items
@@ -49,7 +51,7 @@ def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
             page, lines=[line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]
         )
         face = Face(page)
-        if len(face.numbered) < 2 and sum(rule[2] - rule[0] > 30 for rule in page.rules) < 12:
+        if not _is_face(face, first=not faces):
             prose.append(page)
             continue
         # The instructions may start under the face.
@@ -65,6 +67,14 @@ def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
             prose.append(replace(page, lines=[line for line in page.lines if line.y1 >= top + 3], rules=[]))
         faces.append(face)
     return faces, prose
+
+
+def _is_face(face: Face, *, first: bool) -> bool:
+    rules = sum(rule[2] - rule[0] > 30 for rule in face.page.rules)
+    lists_codes = any(marker.text.startswith("0") for marker in face.numbered)
+    if len(face.numbered) >= 2:
+        return face.echoes >= 2 or (rules >= 4 and not lists_codes)
+    return first and rules >= 12
 
 
 def _field_kind(faces: list[Face], pages: list[Page]) -> str:

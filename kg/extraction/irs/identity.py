@@ -55,7 +55,9 @@ def identify_pdf(pages: list[Page]) -> Identity | None:
             )
     for page in pages[:4]:
         if doc_id := _form_on(page.lines):
-            subject = _largest_words([line for line in page.lines if _may_name_form(line, doc_id)])
+            named = [line for line in page.lines if _may_name_form(line, doc_id)]
+            subject = _largest_words(named)
+            subject = subject if " " in subject else _largest_words([line for line in named if line.words > 2])
             return _dated(Identity("form", [doc_id], display_name(doc_id), subject=subject), page.lines)
     return None
 

@@ -1,5 +1,7 @@
 """Turn a file that identifies itself as a form, booklet or publication into an outline."""
 
+import re
+
 from kg.extraction.blocks import LEAF, Block, Outline, Section, nest
 from kg.extraction.front_matter import demote_masthead, flatten_index
 from kg.extraction.irs.entries import mark_entries
@@ -19,9 +21,12 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     drop_furniture(pdf.pages)
     layout = Layout(pdf.pages)
     blocks = layout.read(pdf.bookmarks)
+    if subject := next((b for b in blocks[:12] if not b.bookmark and b.title == identity.subject), None):
+        subject.kind, subject.title, subject.rank = "paragraph", "", LEAF
     for block in blocks:
-        if block.page == 1 and not block.bookmark and block.title == identity.subject:
-            block.kind, block.title, block.rank = "paragraph", "", LEAF
+        if identity.doc_type == "publication" and block.kind == "heading" and block.size > 1.5 * layout.body_size:
+            # A chapter opens with its bare number, and is called by the word everywhere else.
+            block.title = re.sub(r"^(\d+)\. ", r"Chapter \1 ", block.title)
     blocks = flatten_index(demote_masthead(blocks, layout.body_size))
     return _outline_prose(Block("heading", "", identity.title), blocks, identity)
 

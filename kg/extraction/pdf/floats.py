@@ -25,6 +25,7 @@ def gather_floats(paragraphs: list[Paragraph], body_size: float) -> list[Paragra
         is_worksheet = not head.rows and head.lines[0].bold and head.size > body_size and _WORKSHEET.match(head.text)
         if is_caption or is_worksheet:
             members = _members(paragraphs[at:], body_size)
+            members = max(members, _up_to_last_row(paragraphs[at:]) if is_worksheet else [], key=len)
             if members and (is_caption or any(m.rows or _WORKSHEET_ROW.match(m.text) for m in members)):
                 kept.append(table_of(_rows(members), head.lines))
                 at += len(members)
@@ -52,6 +53,17 @@ def _members(following: list[Paragraph], body_size: float) -> list[Paragraph]:
             break
         members.append(paragraph)
     return members
+
+
+def _up_to_last_row(following: list[Paragraph]) -> list[Paragraph]:
+    """A worksheet may hold a chart in any type, so it runs to its last line to fill in, unless prose resumes."""
+    end = prose = 0
+    for index, paragraph in enumerate(following):
+        prose = prose + len(paragraph.lines) if len(paragraph.lines) > 3 and not paragraph.rows else 0
+        if prose > 9 or paragraph.caption or (paragraph.lines[0].bold and _WORKSHEET.match(paragraph.text)):
+            break
+        end = index + 1 if re.search(r"(?:\. ?){4}", paragraph.text) else end
+    return following[:end]
 
 
 def _rows(members: list[Paragraph]) -> Rows:

@@ -1,13 +1,13 @@
 """Drop running heads, running feet and page numbers."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from kg.extraction.pdf.page import Line, Page, rows_of
 
 _MARGIN = 0.12
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
-_CONTINUED = re.compile(r"\(continued (?:on|from) .{0,50}\)", re.I)
+_CONTINUED = re.compile(r"\(continued(?: (?:on|from) .{0,50})?\)", re.I)
 
 
 def drop_furniture(pages: list[Page]) -> None:
@@ -16,18 +16,23 @@ def drop_furniture(pages: list[Page]) -> None:
     pages_with: dict[str, set[int]] = defaultdict(set)
     for line in margins:
         pages_with[_wording(line)].add(line.page)
-    recurring = {line for line in margins if len(pages_with[_wording(line)]) > 1 or _PAGE_NUMBER.fullmatch(line.text)}
-
-    at_height = Counter(_height(line) for line in margins)
-    recurring_at_height = Counter(_height(line) for line in recurring)
-    furniture = set()
+    recurring = {line for line in margins if _is_page_number([line]) or (_wording(line) and len(pages_with[_wording(line)]) > 1)}
+    by_height: dict[int, list[Line]] = defaultdict(list)
     for line in margins:
-        near = range(_height(line) - 1, _height(line) + 2)
-        share = sum(recurring_at_height[y] for y in near) / sum(at_height[y] for y in near)
-        everywhere = len(pages_with[_wording(line)]) >= max(3, len(pages) / 3)
-        # A chapter's name may run over one page only, beside the page number.
-        if (line in recurring and (share > 0.5 or everywhere)) or (share > 0.8 and line.page > 1):
-            furniture.add(line)
+        by_height[_height(line)].append(line)
+
+    furniture = set()
+    for height, lines in by_height.items():
+        band = [line for near in range(height - 1, height + 2) for line in by_height.get(near, [])]
+        running = [line for line in band if line in recurring]
+        shown_on = {line.page for line in running}
+        is_running_band = len(running) > 0.5 * len(band) and len(shown_on) >= 0.3 * len(pages)
+        for line in lines:
+            everywhere = line in recurring and len(pages_with[_wording(line)]) >= max(3, len(pages) / 3)
+            # A chapter's name may run over one page only, beside the page number.
+            beside = line.page > 1 and line.page in shown_on and len(running) > 0.8 * len(band)
+            if (everywhere and _wording(line)) or (is_running_band and (line in recurring or beside)):
+                furniture.add(line)
     for page in pages:
         page.lines = [line for line in page.lines if line not in furniture and not _CONTINUED.fullmatch(line.text)]
 
@@ -41,7 +46,7 @@ def _margin_lines(page: Page) -> list[Line]:
             if _MARGIN < row[0].baseline / page.height < 1 - _MARGIN and not _is_page_number(row):
                 break
             gap = abs(ordered[count][0].baseline - row[0].baseline) if count < len(ordered) else page.height
-            if gap > 1.45 * min(line.size for line in row):
+            if gap > 1.45 * min(line.size for line in row) or (count == 1 and _is_page_number(row)):
                 found += [line for outer in ordered[:count] for line in outer if line not in found]
     return [line for line in found if line.size < 13 and not (line.tag.heading and line.bold and line.words > 1)]
 

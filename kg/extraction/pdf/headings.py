@@ -10,7 +10,7 @@ from kg.extraction.sentences import ends_sentence
 from kg.schema import match_key
 
 _MAX_HEADING_WORDS = 32
-_NUMBER_ONLY = re.compile(r"(?:(?:Chapter|Part|Appendix) )?(?:\d{1,2}|[A-Z]|[IVX]+)\.?")
+_NUMBER_ONLY = re.compile(r"(?:\d{1,2}|[A-Z]|[IVX]+)\.?|(?:Chapter|Appendix) \w+\.?|(?:Part|Schedule) [\w-]+\.")
 
 
 def heading_rank(paragraph: Paragraph, body_size: float) -> float | None:
@@ -103,8 +103,6 @@ def apply_bookmarks(blocks: list[Block], bookmarks: list[Bookmark]) -> None:
                 continue
             if block.rank == LEAF and not block.closed:
                 block.kind, block.title, block.rank = "heading", block.text, RUN_IN - 1
-            if bookmark.path[-1].startswith("Chapter "):
-                block.title = " ".join(bookmark.path[-1].split())
             block.bookmark = bookmark.path
             break
 
