@@ -100,12 +100,12 @@ class Library:
         return removed
 
     def search(
-        self, query: str, k: int = 10, *, where: Where | None = None, expand: bool = True, lexical: bool = True
+        self, query: str, k: int = 10, *, where: Where | None = None, expand: bool = True, lexical: bool = True, rerank: bool = True
     ) -> Results:
         """The passages that a question needs, best first."""
         return self._store.read(
             lambda index: self._searcher_for(index).search(
-                query, k=k, where=where or {}, expand=expand, lexical=lexical
+                query, k=k, where=where or {}, expand=expand, lexical=lexical, rerank=rerank
             )
         )
 

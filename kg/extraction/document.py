@@ -7,9 +7,11 @@ from kg.errors import UnreadableFileError
 from kg.extraction import generic
 from kg.extraction.blocks import Outline
 from kg.extraction.chunker import Chunker, Chunking, Count
+from kg.extraction.coverage import unplaced_lines
 from kg.extraction.irs import profile as irs
 from kg.extraction.links import ChunkLink, resolve_links
 from kg.extraction.markdown import read_markdown
+from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.reader import read_pdf
 from kg.schema import Chunk, Metadata, slug
 
@@ -22,23 +24,24 @@ class Extracted:
     links: list[ChunkLink]
     attributes: Metadata = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    unplaced: list[str] = field(default_factory=list)
 
 
 def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password: str | None = None) -> Extracted:
-    outline, problems = _outline_pdf(data, password) if suffix == ".pdf" else (_outline_markdown(data), [])
-    chunker = Chunker(outline, count, chunking)
-    if not any(chunk.text for chunk in chunker.chunks):
-        raise UnreadableFileError("; ".join(problems) or "it holds no text")
-    extracted = Extracted(chunker.chunks, resolve_links(chunker.chunks, chunker.pieces), outline.attributes, problems)
+    pdf = read_pdf(data, password) if suffix == ".pdf" else Pdf([], [], [])
+    printed = [(line.page, line.text) for page in pdf.pages for line in page.lines]
+    outline = _outline_markdown(data) if suffix != ".pdf" else _outline_pdf(pdf) if printed else None
+    chunker = Chunker(outline, count, chunking) if outline else None
+    if not outline or not chunker or not any(chunk.text for chunk in chunker.chunks):
+        raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
+    chunks = chunker.chunks
+    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), outline.attributes, pdf.problems, unplaced_lines(printed, chunks))
     _name_chunks(extracted)
     return extracted
 
 
-def _outline_pdf(data: bytes, password: str | None) -> tuple[Outline, list[str]]:
-    pdf = read_pdf(data, password)
-    if not any(page.lines for page in pdf.pages):
-        raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text")
-    return irs.outline_pdf(pdf) or generic.outline_pdf(pdf), pdf.problems
+def _outline_pdf(pdf: Pdf) -> Outline:
+    return irs.outline_pdf(pdf) or generic.outline_pdf(pdf)
 
 
 def _outline_markdown(data: bytes) -> Outline:

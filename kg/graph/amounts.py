@@ -116,6 +116,9 @@ class _Clause:
             r"(?:\w{1,3} )?(?:(?:Enter|Shows?) )?(?:(?!total)[\w-]+ ){1,3}\(?(?:if )?", self.text[: self.verb.start()]
         )
         is_first = self.entry is not None and self.entry.text.find(self.text) <= len(self.entry.title) + 1
+        # "Income included on lines 1, 2 and 5" is drawn from them all, and is no part of any one.
+        if sum(1 + (t.first != t.last) for t in wholes[0].targets) > 1 and " not " not in subject[-5:]:
+            return []
         is_order = re.match(r"(?:\w{1,3} )?(?:Subtract|Add|Multiply|Do)\b", self.text)
         return (
             [(whole, None, 0.9) for whole in wholes] if defines and is_first and self.opening and not is_order else []

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
+from kg.graph.divisions import division_of
 from kg.graph.mentions import Mention
 from kg.graph.model import Target, Tree
 from kg.names import (
@@ -25,8 +26,9 @@ _OWNER = (
     r"(?:(?:the|your|this|that|a|an|each|their|its|his|her|any|all|current|original|amended|\w+[’']s|(?:19|20)\d\d) )*"
 )
 _BOOKLET = r"(?:(?:General |Specific )?[Ii]nstructions (?:for|to) (?:the )?)?"
-_OF = re.compile(rf"{_DETAIL}(?:,? \(?(?:of|on|in|from) (?:(?:Part|page) \w+ of )?{_OWNER}{_BOOKLET}| \()")
-_IN_ORDER = re.compile(rf"(?: instructions)?(?: \([^)]{{1,30}}\))?{_DETAIL},? \(?")
+_TITLE = r", [A-Z][\w.’'-]*(?: (?:[A-Z][\w.’'-]*|and|or|of|for|on|to|the|in)){1,9}(?=, )"
+_OF = re.compile(rf"(?: \([^)]{{1,45}}\)|\))?{_DETAIL}(?:,? \(?(?:of|on|in|from) (?:(?:Part|page) \w+ of )?{_OWNER}{_BOOKLET}| \()")
+_IN_ORDER = re.compile(rf"(?: instructions)?(?: \([^)]{{1,30}}\)|{_TITLE})?{_DETAIL},? \(?")
 _ELSEWHERE = re.compile(
     rf"{_DETAIL},? (?:of|on|in|from) {_OWNER}(?P<place>(?:[\w%’'()-]+ ){{0,9}}?[Ww]orksheet|(?:\w+ ){{0,3}}?(?:forms?|returns?|schedules?|statement|chart|table)\b)"
 )
@@ -62,6 +64,7 @@ class Binder:
             for name, form in _QUALIFIED.findall(chunk.text):
                 self._parents[name][form_id(form)] += 1
         self._kinds = kinds
+        self._divisions = {division_of(chunk) for chunk in tree.chunks}
 
     def bind(self, chunk: Chunk, text: str, mentions: list[Mention], recent: list[Pointer]) -> list[Pointer]:
         """`recent` holds the documents named in the chunk's earlier sentences."""
@@ -171,9 +174,11 @@ class Binder:
             r"[Ww]orksheet(?: [\w-]{1,4})?,? $", text[: mention.start]
         ):
             return [], 0, "" if "orksheet" in text else "it names no form"
-        in_heading = chunk.text.startswith(text) and mention.end <= len(chunk.title)
+        in_heading = "Worksheet" in chunk.title and chunk.text.startswith(text) and mention.end <= len(chunk.title)
         if kind == "line" and not in_heading and self._in_worksheet(chunk):
             return [], 0, ""
+        if (part := re.search(r"\b(Part \w+), $", text[: mention.start])) and part[1].lower() not in self._divisions:
+            return [], 0, "it names no form"
         before = [pointer for pointer in documents if pointer.mention.end <= mention.start and pointer.targets]
         foreign = [
             pointer

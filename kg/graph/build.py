@@ -34,6 +34,7 @@ class _Builder:
     def __init__(self, extracted: Extracted) -> None:
         self.tree = Tree(extracted.chunks)
         self.document = Document(extracted.chunks, attributes=extracted.attributes, problems=extracted.problems)
+        self.document.unplaced = extracted.unplaced
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}
         self.entries = {(c.doc_id, c.doc_type, name): c for c in reversed(extracted.chunks) for name in c.canonical_ids}
@@ -104,6 +105,8 @@ class _Builder:
         found = [
             r for r in self.headings.find(chunk, sentence) if not any(_is_in(text, r, pointer) for pointer in foreign)
         ]
+        # "Pub. 915 under Lump-Sum Election" is that publication's heading.
+        found = [r for r in found if not any(re.fullmatch(r",? under ", text[p.mention.end : r.start]) and p.mention.label == "publication" for p in pointers)]
         bound = {pointer.mention.start for pointer in pointers}
         for mention in mentions:
             in_title = any(r.start <= mention.start <= r.end + 5 for r in found)

@@ -14,11 +14,12 @@ _LEAD = (
     r"^(?:(?:Generally|In general|For (?:this|these) purposes?|For [^,]{1,50}purposes[^,]{0,50}|Except as [\w ]+), )?"
 )
 _QUOTED = (
-    re.compile(rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?(?:means|refers to|includes|is defined)\b"),
+    re.compile(rf"{_LEAD}(?:[Aa]n? )?[“\"]{_TERM}[”\"](?: for [\w ]+ purposes)? (?:is|are) (?!not|defined in)"),
+    re.compile(rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?(?:means|refers to|includes|is defined as)\b"),
     re.compile(rf"^(?:They|These|This|It) (?:are|is) (?:called|known as) (?:an? )?[“\"]?{_TERM}[.,]?[”\"]?\.?$"),
 )
 _PLAIN = (
-    re.compile(rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? (?:is (?:generally )?(?:an?|any|one|defined)|means|occurs (?:when|if))\b"),
+    re.compile(rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? (?:is (?:generally )?(?:an?|any|one|defined as)|means|occurs (?:when|if))\b"),
     re.compile(rf"{_LEAD}[“\"]?(?!The |An? |Your |Any |All ){_TERM}[”\"]? (?:means|(?:is|are) (?:generally )?(?:an?|any|the (?:amount|excess|total|sum)|(?!always|sometimes)\w+[^su]s (?:you|that|paid)))\b"),
     re.compile(rf"^To (?:be|qualify as) (?:an? )?{_TERM}, .* must (?:meet|be|have)\b"),
     re.compile(rf"^For purposes of .+, you are an? {_TERM} if\b"),
@@ -110,7 +111,7 @@ def _headed_term(tree: Tree, chunk: Chunk, sentences: list[str]) -> Definition |
     )
     name = re.escape(_singular(term)) + "s?"
     says = re.compile(
-        rf"{_LEAD}(?:an? |the |your )?[“\"]?{name}[”\"]?{_VERB}|^this is an? |to (?:be|qualify as) (?:an? )?{name}\b"
+        rf"{_LEAD}(?:an? |the |your )?[“\"]?{name}[”\"]?{_VERB}|to (?:be|qualify as) (?:an? )?{name}\b"
         rf"|(?:is|are)(?: generally)? (?:considered |treated as )?(?:an? )?{name} if\b",
         re.I,
     )
@@ -126,7 +127,7 @@ def _heads(chunk: Chunk, term: str) -> bool:
 def _is_a_term(term: str, *, quoted: bool) -> bool:
     words = normalize(term).split()
     is_clause = any(
-        word in ("you", "that", "who", "which", "this", "if", "how", "when", "to", "yes", "no", "the", "there", "it", "these", "they") for word in words
+        word in ("you", "that", "who", "which", "this", "if", "how", "when", "to", "yes", "no", "the", "there", "your", "it", "these", "they") for word in words
     )
     return len(term) > 3 and len(words) <= 5 and not is_clause and (quoted or len(words) > 1)
 

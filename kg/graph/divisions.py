@@ -7,6 +7,8 @@ from kg.schema import Chunk
 DIVISION = re.compile(
     r"(?:chapter|part|table|worksheet|figure|appendix) (?:\d+|[ivx]+|[a-z])(?:[-.]\w{1,2}\b)?(?!\w)", re.I
 )
+# Sections that list unrelated items.
+NEWS = re.compile(r"What[’']s New|Reminders?|Future Developments", re.I)
 
 
 def division_of(chunk: Chunk) -> str:

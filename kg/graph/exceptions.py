@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kg.extraction.sentences import sentences
+from kg.graph.divisions import NEWS
 from kg.graph.model import Tree
 from kg.schema import Chunk, Edge, match_key
 
@@ -13,7 +14,7 @@ _CARVES_OUT = re.compile(
     r"|(?:does|do)(?: not|n[’']t) (?:apply|have to|need to))"
 )
 _OPENS = re.compile(
-    r"However,|But |Except\b|There (?:is|are) (?:an|\w+) exceptions?"
+    r"However,|But |There (?:is|are) (?:an|\w+) exceptions?"
     r"|(?:This|These|The(?: above| preceding)?)(?: [\w%-]+){0,3} (?:rules?|requirements?|tests?|limits?|tax|penalty|treatment) (?:does|do|will)(?: not|n[’']t) apply"
 )
 
@@ -27,7 +28,9 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
         if _HEADED.search(chunk.title):
             rule, evidence, confidence = _rule_for_heading(tree, chunk, parent), f"{chunk.title} {said[0]}", 0.9
         elif _OPENS.match(said[0]) and chunk.level == "paragraph":
-            rule, evidence, confidence = _passage_before(tree, chunk, parent), said[0], 0.8
+            rule, evidence, confidence = tree.chunks[chunk.position - 1], said[0], 0.8
+            if _HEADED.search(parent.title) or (rule is not parent and (rule.title or rule.parent_chunk_id != parent.chunk_id or _follows_example(tree, rule))):
+                continue
         elif chunk.role == "note" and _CARVES_OUT.match(said[0]):
             rule, evidence, confidence = parent, said[0], 0.7
         elif chunk.level == "section" and parent.body and re.search(r"except (?:for )?the following[.:]$", said[0]):
@@ -35,8 +38,9 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
         else:
             continue
         # A long list of exceptions runs on in further chunks.
-        for part in [chunk, *(child for child in tree.children[chunk.chunk_id] if child.role == "list")]:
-            if rule.parent_chunk_id:
+        lists = chunk.title or said[0].endswith(":") or "following" in said[0]
+        for part in [chunk, *(child for child in tree.children[chunk.chunk_id] if lists and child.role == "list")]:
+            if rule.parent_chunk_id and not (NEWS.match(parent.title) and chunk.level == "section"):
                 yield Edge(part.chunk_id, rule.chunk_id, "exception_to", chunk.doc_id, evidence.strip(), confidence, "spacy")
 
 
@@ -52,11 +56,16 @@ def _rule_for_heading(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
         return before if not before.title and before.role != "example" else parent
     topics = [sibling for sibling in earlier if sibling.level in ("section", "field")]
     is_run_in = chunk.title.endswith((".", ":"))
-    if topics and topics[-1].body and ((is_run_in and topics[-1].title.endswith((".", ":"))) or not parent.body):
-        return topics[-1]
-    return parent
+    if not topics or not topics[-1].body or not (is_run_in and topics[-1].title.endswith((".", ":")) or not parent.body):
+        return parent
+    words = _words(chunk.text)
+    return max(topics[-1], parent, key=lambda rule: len(words & _words(rule.text)) + 2 * len(words & _words(rule.title)))
 
 
-def _passage_before(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
-    earlier = [s for s in tree.children[parent.chunk_id] if s.position < chunk.position and not s.title]
-    return earlier[-1] if earlier else parent
+def _follows_example(tree: Tree, chunk: Chunk) -> bool:
+    """An example's later paragraphs look like the text around it."""
+    return tree.chunks[chunk.position - 1].role == "example"
+
+
+def _words(text: str) -> set[str]:
+    return {word[:6] for word in re.findall(r"[a-z]{5,}|\d+", text.lower())}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kg.graph.alignment import Similarity, align
 from kg.graph.divisions import division_of
@@ -112,12 +112,15 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
         ends = list(_fields(chunk, reference, candidates))
     else:
         ends = _titled(target, candidates) or _titled(Target(target.doc_id, division=target.division), candidates)
-    links.edges += [_edge(chunk, reference, end, exact=True) for end in ends]
+    # One of many lines in a range is little to do with the passage.
+    sure = reference if len(ends) <= 5 or reference.edge_type != "see_also" else replace(reference, confidence=0.6)
+    links.edges += [_edge(chunk, sure, end, exact=True) for end in ends]
     if ends:
         return
     if target.first or target.heading:
         what = f"{target.kind} {target.first}" if target.first else f"heading “{target.heading}”"
-        reason = f"the library's {display_name(target.doc_id)} has no {what}"
+        held = " or ".join(sorted({c.doc_type.replace("_", " ") for c in candidates}))
+        reason = f"{what} was not found in the {held} of {display_name(target.doc_id)} {editions[0].root.revision}".strip()
         links.unresolved.append(Unresolved(chunk.chunk_id, reference.words, reason))
     start = _start_of(target, editions)
     # A guessed owner that lacks the field was a wrong guess.
@@ -144,8 +147,10 @@ def _fields(chunk: Chunk, reference: Reference, candidates: list[Chunk]) -> Iter
     elif not numbers and target.first == target.last and reference.edge_type == "see_also":
         numbers = [number for number in entries if number == str(low[0])]
     is_amount = reference.edge_type != "see_also"
-    if is_amount:
-        numbers = [number for number in numbers if f"{number}a" not in numbers]
+    if is_amount and low[0] != high[0]:
+        # A sum over a range takes the lines of the main column, and a line rather than its lettered parts.
+        main = [number for number in numbers if not any(entry.role == "inset" for entry in entries[number])] or numbers
+        numbers = [number for number in main if number.isdigit() or number[:-1] not in main or number in (target.first, target.last)]
     wanted = target.doc_type or (chunk.doc_type if target.doc_id == chunk.doc_id else "form")
 
     def fitness(entry: Chunk) -> tuple[bool, bool, bool, bool, int, int, str]:

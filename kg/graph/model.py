@@ -52,6 +52,7 @@ class Document:
     unresolved: list[Unresolved] = field(default_factory=list)
     attributes: Metadata = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    unplaced: list[str] = field(default_factory=list)
 
     @property
     def root(self) -> Chunk:

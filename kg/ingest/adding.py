@@ -153,7 +153,7 @@ class Adder:
             provides,
             linked,
             document.attributes,
-            document.problems,
+            document.problems + document.unplaced,
             unresolved,
         )
         change = Change(document, entry, self._vectors(document, progress))

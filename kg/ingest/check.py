@@ -58,7 +58,7 @@ def check(index: Index, linker: Linker) -> Check:
                 root.source,
                 root.doc_id,
                 root.revision,
-                entry.problems,
+                entry.unread,
                 _lone_fields(index, list(chunks.values())),
                 unresolved,
             )

@@ -86,6 +86,15 @@ class Runtime:
             list(self._threads.map(work, batches))
         return outputs
 
+    def run_singly(self, encodings: list[Encoding]) -> np.ndarray:
+        """Each alone, on all cores. In int8 an output would otherwise depend a little on the rest of its batch."""
+        infer = self._one_core
+        return np.array(list(self._threads.map(lambda encoding: infer(self._feed([encoding]))[0], encodings)))
+
+    @functools.cached_property
+    def _one_core(self) -> Callable[[Feed], Any]:
+        return self._onnx(threads=1)
+
     @functools.cached_property
     def _threads(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(cores())
@@ -97,7 +106,7 @@ class Runtime:
     @functools.cached_property
     def _bulk(self) -> Callable[[Feed], Any]:
         if "bfloat16" not in self.export.precisions or not has_bfloat16():
-            return self._onnx(threads=1)
+            return self._one_core
         settings = {"NUM_STREAMS": cores(), "INFERENCE_PRECISION_HINT": "bf16", "ENABLE_CPU_PINNING": False}
         model = _openvino().compile_model(self.export.folder / "float32.onnx", "CPU", settings)
 

@@ -45,6 +45,7 @@ class Index:
             count += len(rows)
         self._position, lengths, self.facet_of_row, self._document = np.concatenate(tables).T.copy()
         self._dilution = (_K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, count)))).astype(np.float32)
+        self.lengths = lengths
         self._by_root = {entry.root.chunk_id: document for document, entry in self.entries.items()}
         self.size = count
         self.chunk = functools.lru_cache(_CACHED)(self._chunk)
@@ -110,6 +111,15 @@ class Index:
         """The chunk so many places on in its file's reading order."""
         document, position = self._by_root[chunk.chunk_id.partition(":")[0]], chunk.position + step
         return self.chunk_at(document, position) if 0 <= position < self.entries[document].size else None
+
+    def continuation(self, chunk: Chunk) -> list[Chunk]:
+        """The rest of a section's own text: its further paragraphs, lists and notes, up to its first subsection."""
+        rest: list[Chunk] = []
+        while (following := self.beside(chunk, len(rest) + 1)) and following.depth > chunk.depth:
+            if following.level not in ("paragraph", "table"):
+                break
+            rest.append(following)
+        return rest
 
     def _chunk(self, chunk_id: str) -> Chunk | None:
         return next(iter(self.snapshot.chunks("id = ?", chunk_id)), None)

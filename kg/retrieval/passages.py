@@ -5,9 +5,11 @@ import re
 import Stemmer
 
 from kg.names import display_name, field_number
-from kg.schema import Chunk, normalize
+from kg.schema import TAX_DOC_TYPES, Chunk, normalize
 
 _TABLE_WORDS = 150
+_TITLE_WORDS = 14
+_EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
 _STOP_WORDS = frozenset(
@@ -16,23 +18,25 @@ _STOP_WORDS = frozenset(
 )
 
 
-def passages(chunk: Chunk) -> list[str]:
+def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
     """One passage for most chunks, one for each row group of a long table, and none for a bare heading."""
     is_bare_heading = not chunk.body and chunk.level in ("section", "document")
     if chunk.role == "contents" or is_bare_heading or not chunk.text:
         return []
-    return [f"{_header(chunk)}\n{text}".strip() for text in parts(chunk)]
+    return [f"{_header(chunk, depth)}\n{text}".strip() for text in parts(chunk)]
 
 
-def _header(chunk: Chunk) -> str:
-    path = list(chunk.breadcrumb or [chunk.title])
-    name = display_name(chunk.doc_id)
-    if chunk.doc_type.endswith(("form", "instructions")) and name not in path[0]:
-        path[0] = name
+def _header(chunk: Chunk, depth: int) -> str:
+    """Every word here is embedded once for each chunk, so a tax document goes by its short name."""
+    title, *headings = chunk.breadcrumb or [chunk.title]
+    if chunk.doc_type in TAX_DOC_TYPES:
+        subject = title.partition(": ")[2] if chunk.doc_type != "publication" and " and " not in title.partition(":")[0] else ""
+        title = f"{display_name(chunk.doc_id).partition(' (')[0]} {subject}".strip()
+    else:
+        title = " ".join(title.split()[:_TITLE_WORDS])
+    path = [title, *[heading for heading in headings if not _EMPTY_HEADING.match(heading)][-depth:]]
     if chunk.doc_type == "form":
         path += [field.replace("_", " ") for field in chunk.canonical_ids if field_number(field)]
-    if chunk.breadcrumb and not chunk.text.startswith(chunk.title) and chunk.role == "":
-        path.append(chunk.title)
     return " > ".join(path) + (f"\n{chunk.context}" if chunk.context else "")
 
 

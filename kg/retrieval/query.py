@@ -12,6 +12,9 @@ MAX_QUERY_CHARACTERS = 10_000
 _FIELDS = re.compile(rf"\b(box|line|ln)(?:e?s)?\.? ?#?({FIELD_LIST}(?:,? (?:vs\.?|versus) \d+[a-z]?\b)?)")
 _BARE_FIELD = re.compile(r"(?<![\w$.,-])(\d{1,2}[a-j])\b")
 _CODE = re.compile(r"\b[Cc]odes? ([A-Z]{1,2}|\d)\b|\b([A-Z])\2\b")
+_SIDES = re.compile(r" (?:vs\.?|versus|compared? (?:to|with)|as opposed to|differ(?:s|ent)? from) ", re.I)
+_BETWEEN = re.compile(r"(?:differences? between|compare) (.+?) (?:and|with) ([^,?]+)", re.I)
+_ASKS_AGAIN = re.compile(r"[.?] +|,? and (?=(?:what|how|who|when|where|which|why|do|does|is|are|can)\b)", re.I)
 _YEAR = r"((?:19[89]|20[0-9])\d)"
 _TAX_YEAR = re.compile(
     rf"\b(?:tax year|ty|revision|rev\.?) ?{_YEAR}\b"
@@ -29,6 +32,8 @@ class Query:
     doc_ids: frozenset[str]
     fields: tuple[str, ...]
     year: int
+    # The sides of a comparison, or the separate things that are asked.
+    parts: tuple[str, ...] = ()
 
 
 class QueryReader:
@@ -57,13 +62,8 @@ class QueryReader:
             or not any(o != d and parent_form(o) in doc_ids and o.endswith(d[-11:]) for o in doc_ids)
         }
         year = _TAX_YEAR.search(normalize(rest)) or re.search(rf"\b{_YEAR} §|§ \(?(?:for |from )?{_YEAR}\b", rest)
-        return Query(
-            text,
-            spelt,
-            frozenset(doc_ids),
-            _fields(rest, bool(doc_ids)),
-            int(next(filter(None, year.groups()))) if year else 0,
-        )
+        tax_year = int(next(filter(None, year.groups()))) if year else 0
+        return Query(text, spelt, frozenset(doc_ids), _fields(rest, bool(doc_ids)), tax_year, _parts(text))
 
     def _documents(self, text: str) -> tuple[str, str, set[str]]:
         """The text with names spelt out, the text with a mark in their place, and the documents named."""
@@ -112,3 +112,13 @@ def _fields(text: str, names_a_form: bool) -> tuple[str, ...]:
     fields = [f"{kind}_{number}" for number in dict.fromkeys(numbers) for kind in ("box", "line")]
     codes = [(match[1] or match[0]).lower() for match in _CODE.finditer(text)]
     return (*fields, *(f"{field}_code_{code}" for field in fields for code in codes))
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    if between := _BETWEEN.search(text):
+        parts = list(between.groups())
+    elif len(parts := _SIDES.split(text)) > 1:
+        parts = [re.split(r"[,:] | - ", part)[-1 if at == 0 else 0] for at, part in enumerate(parts)]
+    else:
+        parts = [part for part in _ASKS_AGAIN.split(text) if len(part.split()) >= 4]
+    return tuple(parts[:3]) if len(parts) > 1 else ()

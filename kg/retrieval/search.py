@@ -1,8 +1,12 @@
 """A search from end to end."""
 
+import numpy as np
+
 from kg.errors import QueryError
+from kg.models import DEFAULT_RERANKER
+from kg.models.cross_encoder import load_cross_encoder
 from kg.models.embedder import Embedder
-from kg.retrieval import expansion
+from kg.retrieval import expansion, reranking
 from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
 from kg.retrieval.merging import merge
@@ -11,7 +15,7 @@ from kg.retrieval.ranking import best_chunks, relevance
 from kg.schema import Results
 
 # The ranking is made from this many passages whatever k is, so that k only cuts it.
-_POOL = 100
+_POOL = 60
 
 
 class Searcher:
@@ -19,14 +23,16 @@ class Searcher:
         self.index, self._embedder = index, embedder
         self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets})
 
-    def search(self, text: str, *, k: int, where: Where, expand: bool, lexical: bool) -> Results:
+    def search(self, text: str, *, k: int, where: Where, expand: bool, lexical: bool, rerank: bool) -> Results:
         if not isinstance(k, int) or k < 1:
             raise QueryError(f"k is {k!r}; ask for 1 hit or more.")
         index, query = self.index, self._reader.read(text)
         allowed = allowed_rows(index, where, query)
         if not allowed.any():
             return Results(text, [])
-        scores = relevance(index, query, self._embedder.query(query.spelt_out), allowed, lexical=lexical)
+        scores = np.where(allowed, relevance(index, query, self._embedder, lexical=lexical), -np.inf)
+        if rerank:
+            scores = reranking.rerank(index, query.text, scores, load_cross_encoder(DEFAULT_RERANKER))
         matches = best_chunks(index, scores, _POOL)
         if expand:
             matches = expansion.expand(index, matches, scores)

@@ -32,6 +32,8 @@ def mark_entries(root: Section, identity: Identity) -> None:
     bare = not any(_NUMBERED.match(section.title) for section in root.walk())
     _mark(root, identity.doc_ids[0], bare=bare, in_part=False)
     for section in root.walk():
+        if section.level == "table" and _WORKSHEET_FOR.match(section.title):
+            section.head.canonical_ids = _entry_ids(section.title, bare=False)
         _gather_codes(section)
 
 

@@ -66,6 +66,12 @@ class Face:
         stem = field_order(marker.text)[0]
         return any(field_order(other.text)[0] == stem and -5 < other.y0 - marker.y0 < 50 for other in again)
 
+    def _is_inset(self, entry: Entry) -> bool:
+        """Whether a line's amount stands in an inner column, where it is not added with the rest."""
+        echoes = [other for other in self._markers if other not in self._labels and other.x0 > 0.3 * self.page.width]
+        own = [echo.x0 for echo in echoes if echo.text == entry.number and -5 < echo.y0 - entry.first.y0 < 50]
+        return bool(own) and max(own) < max(echo.x0 for echo in echoes) - 40
+
     def _disown_preamble(self) -> None:
         """Choices above a form's first line may be numbered from 1 as well."""
         ones = sorted((marker for marker in self.numbered if field_order(marker.text)[0] == 1), key=lambda m: m.y0)
@@ -183,6 +189,7 @@ class Face:
             is_item = entry.first.text[0].isupper()
             block.canonical_ids = [f"{'item' if is_item else kind}_{entry.number}"]
             block.title, block.closed = label if kind == "box" else sentences(label)[0], True
+            block.role = "inset" if kind == "line" and self._is_inset(entry) else ""
             block.rank = RUN_IN + (len(entry.number) > 1 and entry.number[-1].isalpha())
         elif kind == "box" and _names_a_box(entry):
             block.canonical_ids = [slug(re.sub(r"\(.*?\)", "", text), "_")]

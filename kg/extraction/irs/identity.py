@@ -117,7 +117,7 @@ def _form_on(lines: list[Line]) -> str | None:
 
 def _may_name_form(line: Line, doc_id: str) -> bool:
     names_itself = (
-        re.match(r"Form\b|SCHEDULE|Schedule|\(Form|Copy|Part\b|Sign|Do +Not|VOID|CORRECTED", line.text)
+        re.match(r"Form\b|SCHEDULE|Schedule|\(|Copy|Part\b|Sign|Do +Not|VOID|CORRECTED", line.text)
         or doc_id in line.text
     )
     return line.upright and not names_itself and line.size > 8.5

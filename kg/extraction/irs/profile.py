@@ -2,11 +2,12 @@
 
 import re
 
-from kg.extraction.blocks import LEAF, Block, Outline, Section, nest
+from kg.extraction.blocks import LEAF, RUN_IN_ITALIC, Block, Outline, Section, nest
 from kg.extraction.front_matter import demote_masthead, flatten_index
 from kg.extraction.irs.entries import mark_entries
 from kg.extraction.irs.form import read_form
 from kg.extraction.irs.identity import Identity, identify_pdf, identify_text
+from kg.extraction.pdf.floats import WORKSHEET
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
@@ -40,6 +41,10 @@ def outline_text(head: Block, blocks: list[Block]) -> Outline | None:
 
 
 def _outline_prose(head: Block, blocks: list[Block], identity: Identity) -> Outline:
+    for block in blocks:
+        # A worksheet floats in large type among the entries, and must not become their parent.
+        if block.kind == "heading" and WORKSHEET.match(block.title) and block.lines and not block.bookmark:
+            block.rank = RUN_IN_ITALIC + 1
     root = nest(head, blocks)
     # A publication's "Line 7" is some form's line, not its own.
     if identity.doc_type != "publication":

@@ -10,7 +10,7 @@ CAPTION = re.compile(
     r"(?:Table|TABLE|Figure|FIGURE|Fig\.|FIG\.|Worksheet|Exhibit|Chart) ?(?:[A-Z]?\d+|[A-Z]|[IVX]+)(?:[-.]\w+)?\b"
     r"(?![,)]| [a-z(])"
 )
-_WORKSHEET = re.compile(r"(?!Instructions|How\b).{0,80}\bWorksheet\b(?! Instructions)")
+WORKSHEET = re.compile(r"(?!Instructions|How\b).{0,80}\bWorksheet\b(?! Instructions)")
 _WORKSHEET_ROW = re.compile(r"\d{1,2}[a-z]?\.(?: |$)|.*(?:\. ?){4}")
 
 
@@ -22,7 +22,7 @@ def gather_floats(paragraphs: list[Paragraph], body_size: float) -> list[Paragra
         head = paragraphs[at]
         at += 1
         is_caption = not head.rows and CAPTION.match(head.text) and head.lines[0].spans[0].bold
-        is_worksheet = not head.rows and head.lines[0].bold and head.size > body_size and _WORKSHEET.match(head.text)
+        is_worksheet = not head.rows and head.lines[0].bold and head.size > body_size and WORKSHEET.match(head.text)
         if is_caption or is_worksheet:
             members = _members(paragraphs[at:], body_size)
             members = max(members, _up_to_last_row(paragraphs[at:]) if is_worksheet else [], key=len)
@@ -60,7 +60,7 @@ def _up_to_last_row(following: list[Paragraph]) -> list[Paragraph]:
     end = prose = 0
     for index, paragraph in enumerate(following):
         prose = prose + len(paragraph.lines) if len(paragraph.lines) > 3 and not paragraph.rows else 0
-        if prose > 9 or paragraph.caption or (paragraph.lines[0].bold and _WORKSHEET.match(paragraph.text)):
+        if prose > 9 or paragraph.caption or (paragraph.lines[0].bold and WORKSHEET.match(paragraph.text)):
             break
         end = index + 1 if re.search(r"(?:\. ?){4}", paragraph.text) else end
     return following[:end]

@@ -13,7 +13,7 @@ _MAX_HEADING_WORDS = 32
 _NUMBER_ONLY = re.compile(r"(?:\d{1,2}|[A-Z]|[IVX]+)\.?|(?:Chapter|Appendix) \w+\.?|(?:Part|Schedule) [\w-]+\.")
 
 
-def heading_rank(paragraph: Paragraph, body_size: float) -> float | None:
+def heading_rank(paragraph: Paragraph, body_size: float, *, headings_are_tagged: bool) -> float | None:
     """A heading's rank, where larger type comes first, or None for running text."""
     lines, text, size = paragraph.lines, paragraph.text, paragraph.size
     if paragraph.role or len(lines) > 7 or text.count(" ") > _MAX_HEADING_WORDS or not lines[0].upright:
@@ -34,6 +34,9 @@ def heading_rank(paragraph: Paragraph, body_size: float) -> float | None:
     elif size < 1.04 * body_size:
         if not bold or text.endswith((".", ":", "?", ",", ";")) or len(lines) > 2 or text[0].isdigit():
             return None
+        # Among tagged headings, a bold line that is not tagged as one heads no more than a run-in does.
+        if lines[0].tag.element and headings_are_tagged:
+            return RUN_IN
     elif not bold and (size < 1.18 * body_size or sentence or len(lines) > 3):
         return None
     return RUN_IN - 1 - min(round(size * 2) / 2, 90) + 0.1 * lines[0].italic + 0.2 * (not bold)

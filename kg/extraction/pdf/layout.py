@@ -24,6 +24,7 @@ class Layout:
         self.pages = pages
         self._confidence = {page.number: page.confidence for page in pages}
         lines = [line for page in pages for line in page.lines]
+        self._has_heading_tags = sum(bool(line.tag.heading) for line in lines) > 3
         self.joiner = Joiner(lines)
         self.body_size = body_size([line for line in lines if not line.tag.cell] or lines)
 
@@ -89,7 +90,7 @@ class Layout:
             block.kind, block.title, block.closed = "caption", block.text, True
         elif _CONTENTS_ENTRY.search(paragraph.text) and lines[0].page <= 4:
             block.role = "contents"
-        elif (rank := heading_rank(paragraph, self.body_size)) is not None:
+        elif (rank := heading_rank(paragraph, self.body_size, headings_are_tagged=self._has_heading_tags)) is not None:
             block.kind, block.title, block.rank = "heading", block.text, rank
         elif LIST_LABEL.match(block.text):
             block.kind = "item"

@@ -29,8 +29,8 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
             [list(cell) for _, cell in itertools.groupby(row, key=lambda line: line.tag.cell)]
             for _, row in itertools.groupby([line for line in members if line.tag.cell], key=lambda line: line.tag.row)
         ]
-        # A table of one column is only a frame around prose.
-        if any(len(row) > 1 for row in rows):
+        # A table of one column is only a frame around prose, and one of one row a way to lay out a title.
+        if len(rows) > 1 and any(len(row) > 1 for row in rows):
             caption = list(itertools.takewhile(lambda line: not line.tag.cell, members))
             tables.append(_with_title_row(rows, caption))
     return tables

@@ -71,7 +71,7 @@ class Documents:
 
     def headed_chunks(self, document: str) -> list[Chunk]:
         """What other documents can point at, without the text."""
-        names = "chunk_id level doc_id doc_type revision canonical_ids title breadcrumb parent_chunk_id depth position"
+        names = "chunk_id level doc_id doc_type revision canonical_ids title breadcrumb parent_chunk_id depth position role"
         wanted = ", ".join(f".{name}" for name in names.split())
         rows = self._rows(
             "MATCH (c:Chunk {_document: $document}) WHERE c.title <> ''",

@@ -38,7 +38,7 @@ class Entry:
     # For each document key that it refers to, the editions that it was last linked against.
     linked: dict[str, str | None]
     attributes: Metadata
-    problems: list[str]
+    unread: list[str]
     unresolved: list[list[str]]
 
 
@@ -52,7 +52,7 @@ def files_json(files: dict[str, File]) -> str:
 
 
 def entry_properties(entry: Entry) -> Properties:
-    about = [entry.size, entry.provides, entry.attributes, entry.problems, entry.unresolved]
+    about = [entry.size, entry.provides, entry.attributes, entry.unread, entry.unresolved]
     return {
         "_files": files_json(entry.files),
         "_written": entry.written,

@@ -1,0 +1,24 @@
+"""Read the best passages again, each together with the query, with a cross-encoder."""
+
+import numpy as np
+
+from kg.models.cross_encoder import CrossEncoder
+from kg.retrieval.index import Index
+from kg.retrieval.passages import passages
+from kg.retrieval.ranking import best_rows
+
+W = dict(pool=28, weight=0.25, floor=0.25)
+
+
+def rerank(index: Index, query: str, scores: np.ndarray, model: CrossEncoder) -> np.ndarray:
+    rows = best_rows(scores, int(W["pool"]))
+    logits = model.logits([(query, _passage(index, row)) for row in rows])[:, 0]
+    reranked = scores.copy()
+    reranked[rows] += W["weight"] * (logits - np.quantile(logits, W["floor"]))
+    return reranked
+
+
+def _passage(index: Index, row: int) -> str:
+    chunk = index.chunk_of_row(row)
+    texts = passages(chunk, depth=1) or [""]
+    return texts[min(row - index.rows_of(chunk).start, len(texts) - 1)]
