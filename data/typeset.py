@@ -34,11 +34,18 @@ RECIPIENT = [
     "<b>A—</b>Apples and pears grown on open ground.",
     "<b>W—</b>Fruit trained against a wall or grown under glass.",
 ]
-LEVIES = [["Fruit", "Ordinary levy", "Heritage levy"], ["Apples", "4%", "1%"], ["Pears", "5%", "2%"], ["Quinces", "6%", "3%"]]
+LEVIES = [
+    ["Fruit", "Ordinary levy", "Heritage levy"],
+    ["Apples", "4%", "1%"],
+    ["Pears", "5%", "2%"],
+    ["Quinces", "6%", "3%"],
+]
 
 BODY = ParagraphStyle("body", fontName="Helvetica", fontSize=10, leading=12.5, spaceAfter=7)
 ITEM = ParagraphStyle("item", BODY, leftIndent=12, spaceAfter=3)
-H1 = ParagraphStyle("h1", fontName="Helvetica-Bold", fontSize=14, leading=16, spaceBefore=8, spaceAfter=5, keepWithNext=1)
+H1 = ParagraphStyle(
+    "h1", fontName="Helvetica-Bold", fontSize=14, leading=16, spaceBefore=8, spaceAfter=5, keepWithNext=1
+)
 H2 = ParagraphStyle("h2", H1, fontSize=11.5, leading=13)
 
 
@@ -61,7 +68,8 @@ def booklet_text(year: int) -> list[tuple[ParagraphStyle | None, str]]:
         (BODY, "<b>Exceptions.</b> The following is not heritage fruit."),
         (ITEM, "Fruit from a branch that was grafted within the last 5 years."),
         (ITEM, "Fruit that lay in cold storage for more than 60 days before the sale."),
-        (BODY, "<b>Mixed crates.</b> Weigh each variety apart. If that cannot be done, treat the whole crate as ordinary."),
+        (BODY, "<b>Mixed crates.</b> Weigh each variety apart. If that cannot be done, "
+               "treat the whole crate as ordinary."),
         (None, "Table 1. Levy by Fruit"),
         (H2, "Frost Nights"),
         (BODY, "A frost night is a night on which the air in the orchard stays below freezing for three hours or more. "
@@ -74,15 +82,16 @@ def booklet_text(year: int) -> list[tuple[ParagraphStyle | None, str]]:
         (H2, "Box 1b. Heritage Fruit Payments"),
         (BODY, 'Enter the portion of the payments in box 1a that was for heritage fruit. See <a href="#Heritage Fruit">'
                "<i>Heritage Fruit</i></a>, earlier. The rates are in Table 1."),
-        (BODY, "<b>Caution.</b> Cold storage can cost fruit its standing. See <i>Exceptions</i> under <i>Heritage Fruit</i>, earlier."),
+        (BODY, "<b>Caution.</b> Cold storage can cost fruit its standing. "
+               "See <i>Exceptions</i> under <i>Heritage Fruit</i>, earlier."),
         (H2, "Box 2. Frost Bonus"),
         (BODY, "Enter any extra pay for picking on a frost night. See <i>Frost Nights</i>, earlier."),
         (H2, "Box 3. Crate Deposits Returned"),
         (BODY, "Enter the deposits that you refunded. Do not include this amount in box 1a. For lost crates, see "
                "<i>Breakage</i>, later."),
         (H2, "Boxes 4 and 5. Guild Information"),
-        (BODY, "Enter the dues that you withheld and the orchard's code. The grower claims the dues on line 2 of Form 77. "
-               "For the rates, see chapter 2 of Pub. 9."),
+        (BODY, "Enter the dues that you withheld and the orchard's code. "
+               "The grower claims the dues on line 2 of Form 77. For the rates, see chapter 2 of Pub. 9."),
     ]  # fmt: skip
 
 
@@ -126,7 +135,11 @@ def typeset_booklet(path: Path, year: int) -> None:
         canvas.drawRightString(560, 36, str(document.page))
 
     def masthead(canvas: Canvas, document: BaseDocTemplate) -> None:
-        for y, size, words in ((735, 30, str(year)), (702, 24, "Instructions for Form 88-ORC"), (680, 12.5, "Orchard Harvest Payments")):
+        for y, size, words in (
+            (735, 30, str(year)),
+            (702, 24, "Instructions for Form 88-ORC"),
+            (680, 12.5, "Orchard Harvest Payments"),
+        ):
             canvas.setFont("Helvetica-Bold", size)
             canvas.drawString(56, y, words)
         canvas.setFont("Helvetica", 9)
@@ -140,7 +153,10 @@ def typeset_booklet(path: Path, year: int) -> None:
     for style, text in booklet_text(year):
         if style is None:
             grid = [("GRID", (0, 0), (-1, -1), 0.5, "black"), ("FONTSIZE", (0, 0), (-1, -1), 9)]
-            story += [Paragraph(f"<b>{text}</b>", ParagraphStyle("caption", BODY, keepWithNext=1)), Table(LEVIES, style=grid)]
+            story += [
+                Paragraph(f"<b>{text}</b>", ParagraphStyle("caption", BODY, keepWithNext=1)),
+                Table(LEVIES, style=grid),
+            ]
         else:
             anchor = f'<a name="{text}"/>' if style is H2 else ""
             story.append(Paragraph(anchor + text, style, bulletText="•" if style is ITEM else None))

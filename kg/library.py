@@ -100,7 +100,14 @@ class Library:
         return removed
 
     def search(
-        self, query: str, k: int = 10, *, where: Where | None = None, expand: bool = True, lexical: bool = True, rerank: bool = True
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        where: Where | None = None,
+        expand: bool = True,
+        lexical: bool = True,
+        rerank: bool = True,
     ) -> Results:
         """The passages that a question needs, best first."""
         return self._store.read(
@@ -209,7 +216,7 @@ class Library:
         return self._store.read(lookup.statistics)
 
     def check(self) -> "Check":
-        """By document: unread text, fields with no counterpart and unresolved references. Then the missing documents."""
+        """Unread text, fields with no counterpart and unresolved references by document, and missing documents."""
         from kg.graph.store.relinking import Linker
         from kg.ingest.check import check
 

@@ -143,10 +143,8 @@ class Chunker:
                 current = chunks[-1]
                 if self._fits([*current, piece]) or not current:
                     current.append(piece)
-                elif (
-                    _is_only_heading(current)
-                    or (piece.block.kind in ("item", "equation")
-                    and current[-1].block.kind == "paragraph")
+                elif _is_only_heading(current) or (
+                    piece.block.kind in ("item", "equation") and current[-1].block.kind == "paragraph"
                 ):
                     chunks[-1:] = self._keep_together(current, piece)
                 else:

@@ -9,7 +9,7 @@ _LEAST_WORDS = 4
 
 
 def unplaced_lines(printed: list[tuple[int, str]], chunks: list[Chunk]) -> list[str]:
-    """`printed` has each line's page and text. A line that recurs is furniture or a copy, and was left out on purpose."""
+    """`printed` has each line's page and text. A line that recurs is furniture or a copy, left out on purpose."""
     on_page: dict[int, str] = {}
     for chunk in chunks:
         for page in chunk.pages:

@@ -35,7 +35,9 @@ def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password
     if not outline or not chunker or not any(chunk.text for chunk in chunker.chunks):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
     chunks = chunker.chunks
-    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), outline.attributes, pdf.problems, unplaced_lines(printed, chunks))
+    extracted = Extracted(
+        chunks, resolve_links(chunks, chunker.pieces), outline.attributes, pdf.problems, unplaced_lines(printed, chunks)
+    )
     _name_chunks(extracted)
     return extracted
 

@@ -10,19 +10,23 @@ _VERB = re.compile(r"\b(?:[Ii]nclud(?:es?|ed|ible|ing)|[Ee]xclud(?:es?|ed|ing))\
 _NEGATED = re.compile(r"(?:\bnot|n[’']t|\bnever|\bnor|\bcannot)(?: \w+){0,3} $", re.I)
 _SUM = re.compile(
     r"(?:^(?:\d+[a-z]? |[a-z] )?(?:Add|Combine)|(?:^|, )[Ee]nter the (?:total|sum) of|\((?:add|combine))"
-    r"(?: the amounts?)?(?: (?:in |on |from )?[Cc]olumns? \(?\w\)?,?| in the [\w ]{1,20} column)?(?: (?:on|in|from|for))? $"
+    r"(?: the amounts?)?(?: (?:in |on |from )?[Cc]olumns? \(?\w\)?,?| in the [\w ]{1,20} column)?"
+    r"(?: (?:on|in|from|for))? $"
 )
 _PORTION = re.compile(
     r"^(?:Shows?|Enter|Report)(?: in this box| here)? the (?:portion|part) of (?:\w+ ){1,5}(?:in|on|from) $"
 )
 _INTO = re.compile(
-    r" (?:in|on|from) (?:(?:the|your) (?:[\w-]+ ){1,4}(?:in|on|for|of) |the |both |either )?(?:(?:Forms?|Schedule) .{1,40}, )?"
+    r" (?:in|on|from) (?:(?:the|your) (?:[\w-]+ ){1,4}(?:in|on|for|of) |the |both |either )?"
+    r"(?:(?:Forms?|Schedule) .{1,40}, )?"
 )
 _FROM = re.compile(
-    r"(?:(?:shown|entered|reported|report|listed|figured|included|amounts?) (?:in|on)|\bfrom|\(see) (?:(?:Forms?|Schedule) .{1,40}, )?$"
+    r"(?:(?:shown|entered|reported|report|listed|figured|included|amounts?) (?:in|on)|\bfrom|\(see) "
+    r"(?:(?:Forms?|Schedule) .{1,40}, )?$"
 )
 _THIS = re.compile(
-    r"\b(?:th(?:is|ese|at)(?: \w+)? (?:amounts?|tax(?:es)?|total|payments?)|the (?:amount|total)|it|they|them|this)\b(?! (?:of|from|is the)\b)",
+    r"\b(?:th(?:is|ese|at)(?: \w+)? (?:amounts?|tax(?:es)?|total|payments?)|the (?:amount|total)|it|they|them"
+    r"|this)\b(?! (?:of|from|is the)\b)",
     re.I,
 )
 _CONDITIONS = (

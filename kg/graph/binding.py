@@ -27,10 +27,14 @@ _OWNER = (
 )
 _BOOKLET = r"(?:(?:General |Specific )?[Ii]nstructions (?:for|to) (?:the )?)?"
 _TITLE = r", [A-Z][\w.’'-]*(?: (?:[A-Z][\w.’'-]*|and|or|of|for|on|to|the|in)){1,9}(?=, )"
-_OF = re.compile(rf"(?: \([^)]{{1,45}}\)|\))?{_DETAIL}(?:,? \(?(?:of|on|in|from) (?:(?:Part|page) \w+ of )?{_OWNER}{_BOOKLET}| \()")
+_OF = re.compile(
+    rf"(?: \([^)]{{1,45}}\)|\))?{_DETAIL}(?:,? \(?(?:of|on|in|from) (?:(?:Part|page) \w+ of )?{_OWNER}{_BOOKLET}| \()"
+)
 _IN_ORDER = re.compile(rf"(?: instructions)?(?: \([^)]{{1,30}}\)|{_TITLE})?{_DETAIL},? \(?")
 _ELSEWHERE = re.compile(
-    rf"{_DETAIL},? (?:of|on|in|from) {_OWNER}(?P<place>(?:[\w%’'()-]+ ){{0,9}}?[Ww]orksheet|(?:\w+ ){{0,3}}?(?:forms?|returns?|schedules?|statement|chart|table)\b)"
+    rf"{_DETAIL},? (?:of|on|in|from) {_OWNER}"
+    rf"(?P<place>(?:[\w%’'()-]+ ){{0,9}}?[Ww]orksheet"
+    rf"|(?:\w+ ){{0,3}}?(?:forms?|returns?|schedules?|statement|chart|table)\b)"
 )
 _ALTERNATIVE = re.compile(r",? (?:or|and|and/or) |, ")
 
@@ -130,10 +134,9 @@ class Binder:
             and earlier[-1].mention.label == "form"
             and text[earlier[-1].mention.end : mention.start] == ", "
             and earlier[-1].targets
-        ):
-            if text[mention.end :].startswith((", line", ", Part", ", question")):
-                earlier[-1].absorbed = True
-                return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
+        ) and text[mention.end :].startswith((", line", ", Part", ", question")):
+            earlier[-1].absorbed = True
+            return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
         own = [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]
         named = self._parents.get(name, Counter())
         family = parent_form(self._root.doc_id)

@@ -17,7 +17,8 @@ from kg.graph.model import Document, Reference, Target, Tree, Unresolved, strong
 from kg.schema import TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
 
 _HEADING_IN = re.compile(
-    r"(?:\b[Ss]ee(?: also)?|\bunder) (?:the )?[“\"]?([A-Z](?:(?! under | [Ss]ee ).){2,90}?)[”\"]?(?: under .{3,80}?)?,? in (?:chapter \d+ of )?"
+    r"(?:\b[Ss]ee(?: also)?|\bunder) (?:the )?[“\"]?([A-Z](?:(?! under | [Ss]ee ).){2,90}?)[”\"]?"
+    r"(?: under .{3,80}?)?,? in (?:chapter \d+ of )?"
     r"(?:the )?(?:current |\d{4} )?(?:(?:General )?[Ii]nstructions for )?$"
 )
 _MAX_EVIDENCE = 500
@@ -106,7 +107,14 @@ class _Builder:
             r for r in self.headings.find(chunk, sentence) if not any(_is_in(text, r, pointer) for pointer in foreign)
         ]
         # "Pub. 915 under Lump-Sum Election" is that publication's heading.
-        found = [r for r in found if not any(re.fullmatch(r",? under ", text[p.mention.end : r.start]) and p.mention.label == "publication" for p in pointers)]
+        found = [
+            r
+            for r in found
+            if not any(
+                re.fullmatch(r",? under ", text[p.mention.end : r.start]) and p.mention.label == "publication"
+                for p in pointers
+            )
+        ]
         bound = {pointer.mention.start for pointer in pointers}
         for mention in mentions:
             in_title = any(r.start <= mention.start <= r.end + 5 for r in found)

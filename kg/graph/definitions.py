@@ -15,16 +15,30 @@ _LEAD = (
 )
 _QUOTED = (
     re.compile(rf"{_LEAD}(?:[Aa]n? )?[“\"]{_TERM}[”\"](?: for [\w ]+ purposes)? (?:is|are) (?!not|defined in)"),
-    re.compile(rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?(?:means|refers to|includes|is defined as)\b"),
+    re.compile(
+        rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?"
+        rf"(?:means|refers to|includes|is defined as)\b"
+    ),
     re.compile(rf"^(?:They|These|This|It) (?:are|is) (?:called|known as) (?:an? )?[“\"]?{_TERM}[.,]?[”\"]?\.?$"),
 )
 _PLAIN = (
-    re.compile(rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? (?:is (?:generally )?(?:an?|any|one|defined as)|means|occurs (?:when|if))\b"),
-    re.compile(rf"{_LEAD}[“\"]?(?!The |An? |Your |Any |All ){_TERM}[”\"]? (?:means|(?:is|are) (?:generally )?(?:an?|any|the (?:amount|excess|total|sum)|(?!always|sometimes)\w+[^su]s (?:you|that|paid)))\b"),
+    re.compile(
+        rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? "
+        rf"(?:is (?:generally )?(?:an?|any|one|defined as)|means|occurs (?:when|if))\b"
+    ),
+    re.compile(
+        rf"{_LEAD}[“\"]?(?!The |An? |Your |Any |All ){_TERM}[”\"]? "
+        rf"(?:means|(?:is|are) (?:generally )?(?:an?|any|the (?:amount|excess|total|sum)"
+        rf"|(?!always|sometimes)\w+[^su]s (?:you|that|paid)))\b"
+    ),
     re.compile(rf"^To (?:be|qualify as) (?:an? )?{_TERM}, .* must (?:meet|be|have)\b"),
     re.compile(rf"^For purposes of .+, you are an? {_TERM} if\b"),
 )
-_VERB = r"(?: \([^)]*\))?(?: for [\w ]+ purposes)? (?:generally |usually )?(?:(?:is|are)(?: generally)? (?!not|\w+ed\b|subject|due|also|taxable|still|only|deductible|exempt|shown|usually|paid)|means?\b|occurs?\b|consists? of)"
+_VERB = (
+    r"(?: \([^)]*\))?(?: for [\w ]+ purposes)? (?:generally |usually )?"
+    r"(?:(?:is|are)(?: generally)? (?!not|\w+ed\b|subject|due|also|taxable|still|only|deductible|exempt|shown"
+    r"|usually|paid)|means?\b|occurs?\b|consists? of)"
+)
 _MOST_USES = 30
 _MOST_USES_OF_ONE_WORD = 10
 
@@ -127,7 +141,27 @@ def _heads(chunk: Chunk, term: str) -> bool:
 def _is_a_term(term: str, *, quoted: bool) -> bool:
     words = normalize(term).split()
     is_clause = any(
-        word in ("you", "that", "who", "which", "this", "if", "how", "when", "to", "yes", "no", "the", "there", "your", "it", "these", "they") for word in words
+        word
+        in (
+            "you",
+            "that",
+            "who",
+            "which",
+            "this",
+            "if",
+            "how",
+            "when",
+            "to",
+            "yes",
+            "no",
+            "the",
+            "there",
+            "your",
+            "it",
+            "these",
+            "they",
+        )
+        for word in words
     )
     return len(term) > 3 and len(words) <= 5 and not is_clause and (quoted or len(words) > 1)
 

@@ -15,7 +15,8 @@ _CARVES_OUT = re.compile(
 )
 _OPENS = re.compile(
     r"However,|But |There (?:is|are) (?:an|\w+) exceptions?"
-    r"|(?:This|These|The(?: above| preceding)?)(?: [\w%-]+){0,3} (?:rules?|requirements?|tests?|limits?|tax|penalty|treatment) (?:does|do|will)(?: not|n[’']t) apply"
+    r"|(?:This|These|The(?: above| preceding)?)(?: [\w%-]+){0,3} "
+    r"(?:rules?|requirements?|tests?|limits?|tax|penalty|treatment) (?:does|do|will)(?: not|n[’']t) apply"
 )
 
 
@@ -29,11 +30,14 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
             rule, evidence, confidence = _rule_for_heading(tree, chunk, parent), f"{chunk.title} {said[0]}", 0.9
         elif _OPENS.match(said[0]) and chunk.level == "paragraph":
             rule, evidence, confidence = tree.chunks[chunk.position - 1], said[0], 0.8
-            if _HEADED.search(parent.title) or (rule is not parent and (rule.title or rule.parent_chunk_id != parent.chunk_id or _follows_example(tree, rule))):
+            if _HEADED.search(parent.title) or (
+                rule is not parent
+                and (rule.title or rule.parent_chunk_id != parent.chunk_id or _follows_example(tree, rule))
+            ):
                 continue
-        elif chunk.role == "note" and _CARVES_OUT.match(said[0]):
-            rule, evidence, confidence = parent, said[0], 0.7
-        elif chunk.level == "section" and parent.body and re.search(r"except (?:for )?the following[.:]$", said[0]):
+        elif (chunk.role == "note" and _CARVES_OUT.match(said[0])) or (
+            chunk.level == "section" and parent.body and re.search(r"except (?:for )?the following[.:]$", said[0])
+        ):
             rule, evidence, confidence = parent, said[0], 0.7
         else:
             continue
@@ -41,7 +45,9 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
         lists = chunk.title or said[0].endswith(":") or "following" in said[0]
         for part in [chunk, *(child for child in tree.children[chunk.chunk_id] if lists and child.role == "list")]:
             if rule.parent_chunk_id and not (NEWS.match(parent.title) and chunk.level == "section"):
-                yield Edge(part.chunk_id, rule.chunk_id, "exception_to", chunk.doc_id, evidence.strip(), confidence, "spacy")
+                yield Edge(
+                    part.chunk_id, rule.chunk_id, "exception_to", chunk.doc_id, evidence.strip(), confidence, "spacy"
+                )
 
 
 def _rule_for_heading(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
@@ -56,10 +62,16 @@ def _rule_for_heading(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
         return before if not before.title and before.role != "example" else parent
     topics = [sibling for sibling in earlier if sibling.level in ("section", "field")]
     is_run_in = chunk.title.endswith((".", ":"))
-    if not topics or not topics[-1].body or not (is_run_in and topics[-1].title.endswith((".", ":")) or not parent.body):
+    if (
+        not topics
+        or not topics[-1].body
+        or not ((is_run_in and topics[-1].title.endswith((".", ":"))) or not parent.body)
+    ):
         return parent
     words = _words(chunk.text)
-    return max(topics[-1], parent, key=lambda rule: len(words & _words(rule.text)) + 2 * len(words & _words(rule.title)))
+    return max(
+        topics[-1], parent, key=lambda rule: len(words & _words(rule.text)) + 2 * len(words & _words(rule.title))
+    )
 
 
 def _follows_example(tree: Tree, chunk: Chunk) -> bool:

@@ -19,8 +19,10 @@ _JOINED = re.compile(
 )
 _UNDER = re.compile(r"[”\"]?(?:,? (?:later|earlier))?,? (?:under|in) (?:the )?[“\"]?")
 _ENDS = re.compile(
-    r"[”\"]?(?:$|[,.;:)?—]| \(| (?:later|earlier|next|above|below|under|in|on|for|and|or|to|if|at|before|when|that|which|as|is|are|section|discussion|near)\b)"
+    r"[”\"]?(?:$|[,.;:)?—]| \(| (?:later|earlier|next|above|below|under|in|on|for|and|or|to|if|at|before|when"
+    r"|that|which|as|is|are|section|discussion|near)\b)"
 )
+_GOES_ON = re.compile(r" (?:on|for|to|at|as|when) (?:the |an? )?(?!Form|Schedule|Pub|IRS)[A-Z]")
 _DIRECTION = re.compile(
     r"[”\"]?,? \(?(?:(?:discussed|defined|explained|described) )?(later|earlier|next|above|below)\b"
 )
@@ -57,6 +59,7 @@ class Headings:
     def find(self, chunk: Chunk, sentence: Sentence) -> list[HeadingReference]:
         text = sentence.text
         matches = [m for m in self._phrases.find(sentence) if not m.text[0].islower() and _ENDS.match(text, m.end)]
+        matches = [match for match in matches if not _GOES_ON.match(text, match.end)]
         chains: list[list[Mention]] = []
         for match in without_overlaps(matches):
             between = text[chains[-1][-1].end : match.start] if chains else None

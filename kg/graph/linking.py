@@ -120,7 +120,9 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
     if target.first or target.heading:
         what = f"{target.kind} {target.first}" if target.first else f"heading “{target.heading}”"
         held = " or ".join(sorted({c.doc_type.replace("_", " ") for c in candidates}))
-        reason = f"{what} was not found in the {held} of {display_name(target.doc_id)} {editions[0].root.revision}".strip()
+        reason = (
+            f"{what} was not found in the {held} of {display_name(target.doc_id)} {editions[0].root.revision}".strip()
+        )
         links.unresolved.append(Unresolved(chunk.chunk_id, reference.words, reason))
     start = _start_of(target, editions)
     # A guessed owner that lacks the field was a wrong guess.
@@ -150,7 +152,11 @@ def _fields(chunk: Chunk, reference: Reference, candidates: list[Chunk]) -> Iter
     if is_amount and low[0] != high[0]:
         # A sum over a range takes the lines of the main column, and a line rather than its lettered parts.
         main = [number for number in numbers if not any(entry.role == "inset" for entry in entries[number])] or numbers
-        numbers = [number for number in main if number.isdigit() or number[:-1] not in main or number in (target.first, target.last)]
+        numbers = [
+            number
+            for number in main
+            if number.isdigit() or number[:-1] not in main or number in (target.first, target.last)
+        ]
     wanted = target.doc_type or (chunk.doc_type if target.doc_id == chunk.doc_id else "form")
 
     def fitness(entry: Chunk) -> tuple[bool, bool, bool, bool, int, int, str]:
@@ -195,4 +201,4 @@ def _edge(chunk: Chunk, reference: Reference, other: Chunk, *, exact: bool) -> E
     kind, condition = (reference.edge_type, reference.condition) if exact else ("see_also", "")
     return Edge(
         start.chunk_id, end.chunk_id, kind, chunk.doc_id, reference.evidence, reference.confidence, "spacy", condition
-    )  # type: ignore[arg-type]
+    )

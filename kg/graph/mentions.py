@@ -1,6 +1,7 @@
 """spaCy matchers that spot the names of fields, documents, divisions and legal authorities in a sentence."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -73,7 +74,8 @@ _PATTERNS: dict[Label, list[list[dict[str, Any]]]] = {
     ],
 }
 _CUE = re.compile(
-    r"(?:[Bb]ox(?:es)?|[Ll]ine(?:s|\(s\))?|[Ss]ections?|Notice|Announcement|Law|Procedure|Ruling) \d|Form|Sch|Pub|Rev\.|[TP]\.[DL]\."
+    r"(?:[Bb]ox(?:es)?|[Ll]ine(?:s|\(s\))?|[Ss]ections?|Notice|Announcement|Law|Procedure|Ruling) \d|Form|Sch"
+    r"|Pub|Rev\.|[TP]\.[DL]\."
     r"|General Ins|(?:[Cc]hapter|[Pp]art|Table|Worksheet|Figure|Appendix) [\dA-Z]"
 )
 
@@ -126,7 +128,7 @@ class Sentence:
         words = [token[0] for token in self._tokens[start:end]]
         items = [at for at, word in enumerate(words) if any(c.isdigit() for c in word)] or [len(words) - 1]
         last = items[0]
-        for previous, at in zip(items, items[1:], strict=False):
+        for previous, at in itertools.pairwise(items):
             between = words[previous + 1 : at]
             following = self.text[self._tokens[start + at].end() :][:9]
             is_quantity = re.match(r"%| (?:percent|days?|years?|months?|times)\b", following)

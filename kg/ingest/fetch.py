@@ -16,7 +16,6 @@ _SHORTENED = {
     "1099patr": "1099ptr",
     "1040seic": "1040sei",
     "1040sr": "1040s",
-    "1040s1": "1040s1",
     "1120ssk1": "1120ssk",
 }
 _BOOKLETS = {
@@ -57,7 +56,7 @@ def file_stems(name: str) -> list[str]:
     form = typed.replace(" ", "")
     if not re.fullmatch(r"[a-z]{0,3}\d[a-z\d]{0,12}", form):
         raise FetchError(
-            f'{name!r} is not the name of a form or publication; write it like 1099-DIV, "1040 Schedule D" or "Pub. 550".'
+            f'{name!r} is not the name of a form or publication; write 1099-DIV, "1040 Schedule D" or "Pub. 550".'
         )
     booklet = next((shared for shared, forms in _BOOKLETS.items() if form in forms), form)
     return [f"f{_SHORTENED.get(form, form)}", f"i{booklet}"]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from kg.errors import ModelError, StoreError
 from kg.graph.store.location import Folder, Server
-from kg.models import DEFAULT_EMBEDDER
-from kg.models.cache import model_name
+from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from kg.models.cache import exported, model_name
 from kg.models.embedder import Embedder, load_embedder
 from kg.retrieval.index import Index
 from kg.retrieval.snapshot import Snapshot
@@ -69,7 +69,8 @@ class Store:
             name = self._embedder.export.name
             other = f"and {name} is another model" if name != record["embedder"] else "whose weights have since changed"
             raise ModelError(
-                f"The store {self.location} was built with {record['embedder']}, {other}; use that one, or build a new store."
+                f"The store {self.location} was built with {record['embedder']}, {other}; use that one, "
+                f"or build a new store."
             )
         return self._embedder
 
@@ -126,6 +127,9 @@ class Store:
             if create and isinstance(self.location, Folder) and not self.location.version():
                 self.embedder(None)
                 self.location.create()
+            if create:
+                # Fetched now, so that a search never waits for a download.
+                exported(DEFAULT_RERANKER, "score")
             db = self.connection
             with db.lock():
                 record = db.record() or self._first_record(create)

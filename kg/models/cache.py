@@ -56,10 +56,6 @@ def exported(name: str, job: Job) -> Export:
     return Export(folder, **json.loads((folder / "export.json").read_text()))
 
 
-def is_exported(name: str, job: Job) -> bool:
-    return (_folder(name, job) / "export.json").exists()
-
-
 def _folder(name: str, job: Job) -> Path:
     local = sorted(Path(name).rglob("*")) if Path(name).is_absolute() else []
     state = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in local if path.is_file()]

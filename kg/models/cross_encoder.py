@@ -26,7 +26,9 @@ class CrossEncoder:
             if len(self._known) > _REMEMBERED:
                 self._known.clear()
             if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._known]:
-                self._known.update(zip(new, self._runtime.run_singly(self._runtime.encode(new, truncate=True)), strict=True))
+                self._known.update(
+                    zip(new, self._runtime.run_singly(self._runtime.encode(new, truncate=True)), strict=True)
+                )
             return np.array([self._known[pair] for pair in pairs]).reshape(len(pairs), self.export.dimension)
 
 

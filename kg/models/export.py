@@ -31,7 +31,7 @@ _GREATEST_ERROR = 0.25
 _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
-class _Graph(torch.nn.Module):
+class _Graph(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, model: Any, inputs: list[str], job: str) -> None:
         super().__init__()
         self.model, self.inputs, self.job = model, inputs, job
@@ -63,7 +63,8 @@ def export_model(name: str, job: str, folder: Path) -> None:
     prompts = prompts or (_E5_PROMPTS if "e5-" in Path(name).name else {})
     labels = model.model.config.id2label if job == "score" else {}
     export = Export(
-        folder, name, _digest(model), expected.shape[1], model.max_seq_length, inputs, model.tokenizer.pad_token_id or 0,
+        folder, name, _digest(model), expected.shape[1], model.max_seq_length, inputs,
+        model.tokenizer.pad_token_id or 0,
         prompts.get("query", ""), prompts.get("document") or prompts.get("passage", ""),
         [labels[index].lower() for index in sorted(labels)], [],
     )  # fmt: skip

@@ -135,7 +135,11 @@ class Runtime:
             for name in self.export.inputs
         }
         for row, encoding in enumerate(encodings):
-            values = {"input_ids": encoding.ids, "attention_mask": 1, "token_type_ids": encoding.type_ids}
+            values: dict[str, Any] = {
+                "input_ids": encoding.ids,
+                "attention_mask": 1,
+                "token_type_ids": encoding.type_ids,
+            }
             for name, array in feed.items():
                 array[row, : len(encoding)] = values[name]
         return feed

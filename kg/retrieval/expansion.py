@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,60 +10,82 @@ from kg.retrieval.index import Index
 from kg.retrieval.ranking import Match, score_of
 from kg.schema import Chunk, Edge, Via
 
-W = {
-    "includes>": 0.6, "includes<": 0.4, "excludes>": 0.4, "excludes<": 0.4, "same_field>": 0.5, "see_also>": 0.5, "see_also<": 0.2,
-    "exception_to<": 0.6, "exception_to>": 0.5, "defines<": 0.3, "parent_of>": 0.25, "parent_of<": 0.4, "cites>": 0.2,
-    "sibling": 0.25, "continues": 0.5, "seeds": 8, "decay": 0.6, "cap": 8, "fade": 3.0, "fan": 0.0, "sum": 0.0,
-}  # fmt: skip
+# How much of the gap to its seed a neighbour makes up: along the edge, and against it.
+PULL: dict[str, tuple[float, float]] = {
+    "includes": (0.7, 0.4),
+    "excludes": (0.4, 0.4),
+    "same_field": (0.5, 0.0),
+    "see_also": (0.5, 0.2),
+    "exception_to": (0.5, 0.6),
+    "defines": (0.0, 0.3),
+    "parent_of": (0.25, 0.4),
+    "cites": (0.2, 0.0),
+}
+OWN_TEXT, RULE_OF_EXAMPLE, SIBLING = 0.5, 0.7, 0.25
+SEEDS, CAP, DECAY = 8, 8, 0.6
+# A seed's pull falls by e for each so many points that it stands below the best.
+FADE = 3.0
+# The share of one seed's pull that still counts when another pulls too.
+ACCRUAL = 0.6
 
 
 def expand(index: Index, matches: dict[str, Match], scores: np.ndarray) -> dict[str, Match]:
-    """A neighbour rises from its own score towards its seed's, by the edge's weight. It never passes the seed."""
+    """A neighbour rises from its own score towards its seed's, and never passes it."""
     found = dict(matches)
-    seeds = list(matches.values())[: int(W["seeds"])]
-    best = seeds[0].score
+    seeds = list(matches.values())[:SEEDS]
+    best, top = seeds[0].score, list(matches)[:SEEDS]
     for hop in range(2):
         raised: dict[str, Match] = {}
         for seed in seeds:
             offers = []
-            strength = W["decay"] ** hop * math.exp((seed.score - best) / W["fade"])
-            for edge, weight, neighbour in _neighbours(index, seed.chunk):
+            strength = DECAY**hop * math.exp((seed.score - best) / FADE)
+            for edge, pull, neighbour in _neighbours(index, seed.chunk):
                 own = score_of(index, scores, neighbour)
-                if own > -np.inf and neighbour.chunk_id != seed.via.from_chunk_id:
-                    own += W["sum"] * (found[neighbour.chunk_id].score - own if neighbour.chunk_id in found else 0)
-                    if own < seed.score:
-                        offers.append((own + weight * edge.confidence * strength * (seed.score - own), edge, neighbour))
-            for score, edge, neighbour in sorted(offers, key=lambda offer: -offer[0])[: int(W["cap"])]:
+                if neighbour.chunk_id in found:
+                    own += ACCRUAL * (found[neighbour.chunk_id].score - own)
+                if -math.inf < own < seed.score and neighbour.chunk_id != seed.via.from_chunk_id:
+                    offers.append((own + pull * edge.confidence * strength * (seed.score - own), edge, neighbour))
+            for score, edge, neighbour in sorted(offers, key=lambda offer: -offer[0])[:CAP]:
                 if neighbour.chunk_id not in found or score > found[neighbour.chunk_id].score:
-                    via = Via(edge.edge_type, seed.chunk.chunk_id, _name(seed.chunk), edge.source_evidence, edge.condition)
+                    via = Via(
+                        edge.edge_type, seed.chunk.chunk_id, _name(seed.chunk), edge.source_evidence, edge.condition
+                    )
                     found[neighbour.chunk_id] = raised[neighbour.chunk_id] = Match(neighbour, score, via)
-        seeds = sorted(raised.values(), key=lambda match: -match.score)[: int(W["seeds"])]
+        seeds = sorted(raised.values(), key=lambda match: -match.score)[:SEEDS]
+    # The best matches would be there without any edge, unless one says more than that they stand near each other.
+    for name in top:
+        if found[name].via.edge_type in ("parent_of", "see_also", "same_field"):
+            found[name] = replace(found[name], via=Via())
     return dict(sorted(found.items(), key=lambda item: -item[1].score))
 
 
 def _neighbours(index: Index, chunk: Chunk) -> Iterator[tuple[Edge, float, Chunk]]:
-    edges = index.edges_at(chunk.chunk_id)
-    for edge in edges:
+    for edge in index.edges_at(chunk.chunk_id):
         forward = edge.start == chunk.chunk_id
-        weight = W.get(edge.edge_type + (">" if forward else "<"), 0)
-        neighbour = index.chunk(edge.end if forward else edge.start) if weight else None
+        pull = PULL.get(edge.edge_type, (0, 0))[not forward]
+        neighbour = index.chunk(edge.end if forward else edge.start) if pull else None
         if neighbour is None or neighbour.level == "document":
             continue
-        fan = sum(other.edge_type == edge.edge_type and (other.start == chunk.chunk_id) == forward for other in edges)
-        weight *= fan ** -W["fan"]
-        if edge.edge_type == "parent_of":
-            is_own_text = (neighbour if forward else chunk).level == "paragraph"
-            yield edge, W["continues"] if is_own_text else weight, neighbour
-            if not forward:
-                for other in index.edges_at(neighbour.chunk_id):
-                    sibling = index.chunk(other.end) if other.edge_type == "parent_of" and other.start == neighbour.chunk_id else None
-                    if sibling and sibling is not chunk and abs(sibling.position - chunk.position) <= 8:
-                        yield other, W["sibling"], sibling
-        else:
-            yield edge, weight, neighbour
+        if edge.edge_type != "parent_of":
+            yield edge, pull, neighbour
             # An edge leads to a section, not only to its first chunk.
-            for rest in index.continuation(neighbour)[:4] if forward else []:
-                yield edge, 0.8 * weight, rest
+            yield from ((edge, 0.8 * pull, rest) for rest in index.continuation(neighbour)[:4] if forward)
+        elif forward:
+            yield edge, OWN_TEXT if neighbour.level == "paragraph" else pull, neighbour
+        else:
+            yield (
+                edge,
+                RULE_OF_EXAMPLE if chunk.role == "example" else OWN_TEXT if chunk.level == "paragraph" else pull,
+                neighbour,
+            )
+            yield from _siblings(index, chunk, neighbour)
+
+
+def _siblings(index: Index, chunk: Chunk, parent: Chunk) -> Iterator[tuple[Edge, float, Chunk]]:
+    near = {other.chunk_id: other for step in range(-8, 9) if step and (other := index.beside(chunk, step))}
+    for edge in index.edges_at(parent.chunk_id):
+        if edge.edge_type == "parent_of" and edge.start == parent.chunk_id and edge.end in near:
+            yield edge, SIBLING, near[edge.end]
 
 
 def _name(chunk: Chunk) -> str:

@@ -45,7 +45,7 @@ class Index:
             count += len(rows)
         self._position, lengths, self.facet_of_row, self._document = np.concatenate(tables).T.copy()
         self._dilution = (_K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, count)))).astype(np.float32)
-        self.lengths = lengths
+        self.log_lengths = np.log(np.clip(lengths, 1, 50), dtype=np.float32)
         self._by_root = {entry.root.chunk_id: document for document, entry in self.entries.items()}
         self.size = count
         self.chunk = functools.lru_cache(_CACHED)(self._chunk)
@@ -94,10 +94,6 @@ class Index:
         first, last = self._position[start:end].searchsorted((position, position + 1))
         return range(start + first, start + last)
 
-    def field_rows(self, canonical_id: str) -> list[int]:
-        found = self.snapshot.select("SELECT document, position FROM fields WHERE name = ?", canonical_id)
-        return [row for document, position in found for row in self.rows_at(document, position)]
-
     def field_chunks(self, canonical_id: str) -> list[Chunk]:
         return [
             self.chunk_at(*place)
@@ -129,4 +125,4 @@ class Index:
         return found[0] if found else Chunk("")
 
     def _edges_at(self, chunk_id: str) -> list[Edge]:
-        return self.snapshot.edges("(start = ?1 OR end = ?1) AND type != 'external_ref'", chunk_id)
+        return self.snapshot.edges("(start = ? OR end = ?) AND type != 'external_ref'", chunk_id, chunk_id)

@@ -128,7 +128,7 @@ def path(index: Index, start: Chunk, end: Chunk) -> list[Step]:
     queue = deque([start.chunk_id])
     while queue and end.chunk_id not in ways:
         here = queue.popleft()
-        edges = index.snapshot.edges("start = ?1 OR end = ?1", here)
+        edges = index.snapshot.edges("start = ? OR end = ?", here, here)
         for edge in sorted(edges, key=lambda edge: (edge.edge_type == "parent_of", edge.start != here)):
             there = edge.end if edge.start == here else edge.start
             if there not in ways and (

@@ -1,7 +1,8 @@
 """Match small, return merged: matches that stand side by side in a file become one hit."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,65 +12,94 @@ from kg.retrieval.passages import parts, table_head
 from kg.retrieval.ranking import Match, score_of
 from kg.schema import MAX_HIT_WORDS, Chunk, Hit
 
-W = dict(reach=1.6, same=0.5, child=0.0, bridge=20, max=400, mass=0.6, dup=0.0, dupat=0.9, tiny=0.7)
+# A neighbour joins a hit if it scores within this of the hit's best chunk, and a little more within one section...
+REACH, REACH_IN_SECTION = 1.6, 0.5
+# ...and would itself be among the best so many words, or is nearly as good as that chunk.
+WORTH_WORDS, NEARLY = 2600, 0.5
+BRIDGE_WORDS = 20
+# A hit gains from its other matching chunks, and loses for being a bare label.
+SUPPORT, BARE_LABEL = 0.3, 0.7
 
 
 @dataclass(slots=True)
 class _Run:
     best: Match
     chunks: list[Chunk]
-
-    @property
-    def words(self) -> int:
-        return sum(len(chunk.text.split()) for chunk in self.chunks)
+    words: int
+    score: float = 0.0
 
 
-def merge(index: Index, matches: dict[str, Match], scores: np.ndarray) -> list[Hit]:
-    runs, used, shown = [], set[str](), set[str]()
+class Merger:
+    def __init__(self, index: Index, matches: dict[str, Match], scores: np.ndarray) -> None:
+        self._index, self._matches, self._scores = index, matches, scores
+        self._used: set[str] = set()
+        self._shown: set[str] = set()
+        words = itertools.accumulate(min(_words(match.chunk), 200) for match in matches.values())
+        self._cut = min(
+            m.score for m, total in zip(matches.values(), [0, *words], strict=False) if total <= WORTH_WORDS
+        )
 
-    def score(chunk: Chunk) -> float:
-        return matches[chunk.chunk_id].score if chunk.chunk_id in matches else score_of(index, scores, chunk)
+    def hits(self) -> list[Hit]:
+        runs = [self._grown(match) for match in self._matches.values() if self._is_new(match.chunk)]
+        return [_hit(self._index, run, self._scores) for run in sorted(runs, key=lambda run: -run.score)]
 
-    for match in matches.values():
-        if match.chunk.chunk_id in used or match.chunk.text_normalized in shown:
-            continue
-        run = _Run(match, [match.chunk])
-        used.add(match.chunk.chunk_id)
-        while offers := [offer for step in (1, -1) if (offer := _offer(index, run, step, used, score))]:
+    def further_hits(self, matches: Iterable[Match], ceiling: float) -> list[Hit]:
+        """Single chunks to follow `hits`, when more are asked for than the pool gave."""
+        runs = [_Run(m, [m.chunk], _words(m.chunk), min(m.score, ceiling)) for m in matches if self._is_new(m.chunk)]
+        return [_hit(self._index, run, self._scores) for run in runs]
+
+    def _is_new(self, chunk: Chunk) -> bool:
+        """Forms repeat whole notices word for word, and one copy is enough."""
+        wording = f"{chunk.revision} {chunk.text_normalized}" if len(chunk.text) > 200 else chunk.chunk_id
+        is_new = chunk.chunk_id not in self._used and wording not in self._shown
+        self._shown.add(wording)
+        return is_new
+
+    def _score(self, chunk: Chunk) -> float:
+        match = self._matches.get(chunk.chunk_id)
+        return match.score if match else score_of(self._index, self._scores, chunk)
+
+    def _grown(self, match: Match) -> _Run:
+        run = _Run(match, [match.chunk], _words(match.chunk))
+        self._used.add(match.chunk.chunk_id)
+        while offers := [offer for step in (1, -1) if (offer := self._offer(run, step))]:
             _, step, chunks = max(offers, key=lambda offer: offer[0])
             run.chunks = [*run.chunks, *chunks] if step > 0 else [*reversed(chunks), *run.chunks]
-            used.update(chunk.chunk_id for chunk in chunks)
-        shown.update(chunk.text_normalized for chunk in run.chunks if len(chunk.text) > 200)
-        runs.append(run)
-    final = {}
-    seen = []
-    for run in runs:
-        extra = sum(math.exp(min(0, score(c) - run.best.score)) for c in run.chunks if c is not run.best.chunk)
-        rows = index.rows_of(run.best.chunk)
-        v = index.vectors[rows.start]
-        dup = max((float(v @ o) for o, s in seen[:10] if s != run.best.chunk.source), default=0)
-        seen.append((v, run.best.chunk.source))
-        final[id(run)] = run.best.score + W["mass"] * math.log1p(extra) - W["dup"] * max(0, dup - W["dupat"]) / (1 - W["dupat"]) - W["tiny"] * (run.words < 15)
-    runs.sort(key=lambda run: -final[id(run)])
-    return [_hit(index, run, scores) for run in runs]
+            run.words += sum(map(_words, chunks))
+            self._used.update(chunk.chunk_id for chunk in chunks)
+        others = sum(
+            math.exp(min(0, self._score(chunk) - match.score)) for chunk in run.chunks if chunk is not match.chunk
+        )
+        run.score = match.score + SUPPORT * math.log1p(others) - BARE_LABEL * (run.words < 15)
+        return run
+
+    def _offer(self, run: _Run, step: int) -> tuple[float, int, list[Chunk]] | None:
+        """The next chunk on one side that is worth joining, with any few words that stand between."""
+        edge = run.chunks[-1 if step > 0 else 0]
+        passed: list[Chunk] = []
+        words = 0
+        while (
+            words <= BRIDGE_WORDS and len(passed) < 3 and (chunk := self._index.beside(edge, step * (len(passed) + 1)))
+        ):
+            words += _words(chunk)
+            alike = (chunk.doc_id, chunk.doc_type, chunk.section_type) == (
+                edge.doc_id,
+                edge.doc_type,
+                edge.section_type,
+            )
+            ruled_out = bool(self._index.rows_of(chunk)) and self._score(chunk) == -math.inf
+            if chunk.chunk_id in self._used or not alike or ruled_out or run.words + words > MAX_HIT_WORDS:
+                break
+            passed.append(chunk)
+            slack = REACH_IN_SECTION * ((chunk if step > 0 else edge).level == "paragraph")
+            least = max(run.best.score - REACH - slack, min(self._cut, run.best.score - NEARLY) - 0.6 * slack)
+            if (margin := self._score(chunk) - least) >= 0:
+                return margin, step, passed
+        return None
 
 
-def _offer(index: Index, run: _Run, step: int, used: set[str], score: Callable[[Chunk], float]) -> tuple[float, int, list[Chunk]] | None:
-    """The next chunk on one side that is worth joining, with any few words that stand between."""
-    edge = run.chunks[-1 if step > 0 else 0]
-    passed: list[Chunk] = []
-    words = 0
-    while (chunk := index.beside(edge, step * (len(passed) + 1))) and words <= W["bridge"] and len(passed) < 3:
-        alike = all(getattr(chunk, name) == getattr(edge, name) for name in ("doc_id", "doc_type", "section_type"))
-        words += len(chunk.text.split())
-        if chunk.chunk_id in used or not alike or run.words + words > W["max"]:
-            break
-        passed.append(chunk)
-        later = chunk if step > 0 else edge
-        reach = W["reach"] + W["same"] * (later.level == "paragraph") + W["child"] * (later.parent_chunk_id == (edge if step > 0 else chunk).chunk_id)
-        if (margin := score(chunk) - run.best.score + reach) >= 0:
-            return margin, step, passed
-    return None
+def _words(chunk: Chunk) -> int:
+    return len(chunk.text.split())
 
 
 def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
@@ -90,7 +120,7 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
         breadcrumb=list(best.breadcrumb),
         pages=sorted({page for chunk in run.chunks for page in chunk.pages}),
         boxes=[box for chunk in run.chunks for box in chunk.boxes],
-        score=round(run.best.score, 4),
+        score=round(run.score, 4),
         chunk_ids=[chunk.chunk_id for chunk in run.chunks],
         via=run.best.via,
         section_type=best.section_type,

@@ -13,8 +13,9 @@ _EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
 _STOP_WORDS = frozenset(
-    "a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s "
-    "so t that the their then there these they this to was we were what when where which who why will with you your".split()
+    """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
+    so t that the their then there these they this to was we were what when where which who why will with you
+    your""".split()
 )
 
 
@@ -30,7 +31,11 @@ def _header(chunk: Chunk, depth: int) -> str:
     """Every word here is embedded once for each chunk, so a tax document goes by its short name."""
     title, *headings = chunk.breadcrumb or [chunk.title]
     if chunk.doc_type in TAX_DOC_TYPES:
-        subject = title.partition(": ")[2] if chunk.doc_type != "publication" and " and " not in title.partition(":")[0] else ""
+        subject = (
+            title.partition(": ")[2]
+            if chunk.doc_type != "publication" and " and " not in title.partition(":")[0]
+            else ""
+        )
         title = f"{display_name(chunk.doc_id).partition(' (')[0]} {subject}".strip()
     else:
         title = " ".join(title.split()[:_TITLE_WORDS])
@@ -47,7 +52,7 @@ def parts(chunk: Chunk) -> list[str]:
     head, rows = table_head(chunk)
     groups: list[list[str]] = [[]]
     words = 0
-    for row in (piece for row in rows for piece in _pieces(row)):
+    for row in [piece for whole in rows for piece in _pieces(whole)]:
         if groups[-1] and words + len(row.split()) > _TABLE_WORDS:
             groups.append([])
             words = 0

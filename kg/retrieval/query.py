@@ -12,13 +12,11 @@ MAX_QUERY_CHARACTERS = 10_000
 _FIELDS = re.compile(rf"\b(box|line|ln)(?:e?s)?\.? ?#?({FIELD_LIST}(?:,? (?:vs\.?|versus) \d+[a-z]?\b)?)")
 _BARE_FIELD = re.compile(r"(?<![\w$.,-])(\d{1,2}[a-j])\b")
 _CODE = re.compile(r"\b[Cc]odes? ([A-Z]{1,2}|\d)\b|\b([A-Z])\2\b")
-_SIDES = re.compile(r" (?:vs\.?|versus|compared? (?:to|with)|as opposed to|differ(?:s|ent)? from) ", re.I)
-_BETWEEN = re.compile(r"(?:differences? between|compare) (.+?) (?:and|with) ([^,?]+)", re.I)
-_ASKS_AGAIN = re.compile(r"[.?] +|,? and (?=(?:what|how|who|when|where|which|why|do|does|is|are|can)\b)", re.I)
 _YEAR = r"((?:19[89]|20[0-9])\d)"
 _TAX_YEAR = re.compile(
     rf"\b(?:tax year|ty|revision|rev\.?) ?{_YEAR}\b"
-    rf"|\b{_YEAR} (?:tax year|(?:tax )?(?:return|form|instructions|version|revision|edition)s?|taxes|sch(?:ed|edule)?|pub(?:lication)?)\b"
+    rf"|\b{_YEAR} (?:tax year|(?:tax )?(?:return|form|instructions|version|revision|edition)s?|taxes"
+    rf"|sch(?:ed|edule)?|pub(?:lication)?)\b"
     rf"|\b(?:instructions|limits?|rates?|form|return|deduction|threshold)s? (?:for|in) {_YEAR}\b"
     rf"|\b{_YEAR} (?:\w+ ){{0,2}}(?:limit|rate|threshold|deduction|maximum)s?\b"
 )
@@ -32,8 +30,6 @@ class Query:
     doc_ids: frozenset[str]
     fields: tuple[str, ...]
     year: int
-    # The sides of a comparison, or the separate things that are asked.
-    parts: tuple[str, ...] = ()
 
 
 class QueryReader:
@@ -63,7 +59,7 @@ class QueryReader:
         }
         year = _TAX_YEAR.search(normalize(rest)) or re.search(rf"\b{_YEAR} §|§ \(?(?:for |from )?{_YEAR}\b", rest)
         tax_year = int(next(filter(None, year.groups()))) if year else 0
-        return Query(text, spelt, frozenset(doc_ids), _fields(rest, bool(doc_ids)), tax_year, _parts(text))
+        return Query(text, spelt, frozenset(doc_ids), _fields(rest, bool(doc_ids)), tax_year)
 
     def _documents(self, text: str) -> tuple[str, str, set[str]]:
         """The text with names spelt out, the text with a mark in their place, and the documents named."""
@@ -89,7 +85,7 @@ class QueryReader:
         # In "a 1099 a year", the "a" is a word.
         if re.search(r"\d (?:a|s)$|[,?;]", typed):
             return set()
-        key = doc_key(re.sub(r"^sch(?:ed|edule)?\.?\s*", "schedule", re.sub(r"^publication", "pub", typed.lower())))
+        key = doc_key(re.sub(r"^sch(?:edule|ed)?\.?\s*", "schedule", re.sub(r"^publication", "pub", typed.lower())))
         plural = key[:-1] if typed.endswith("s") else ""
         return self._named.get(key) or self._named.get(plural, set())
 
@@ -112,13 +108,3 @@ def _fields(text: str, names_a_form: bool) -> tuple[str, ...]:
     fields = [f"{kind}_{number}" for number in dict.fromkeys(numbers) for kind in ("box", "line")]
     codes = [(match[1] or match[0]).lower() for match in _CODE.finditer(text)]
     return (*fields, *(f"{field}_code_{code}" for field in fields for code in codes))
-
-
-def _parts(text: str) -> tuple[str, ...]:
-    if between := _BETWEEN.search(text):
-        parts = list(between.groups())
-    elif len(parts := _SIDES.split(text)) > 1:
-        parts = [re.split(r"[,:] | - ", part)[-1 if at == 0 else 0] for at, part in enumerate(parts)]
-    else:
-        parts = [part for part in _ASKS_AGAIN.split(text) if len(part.split()) >= 4]
-    return tuple(parts[:3]) if len(parts) > 1 else ()

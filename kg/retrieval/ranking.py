@@ -12,7 +12,14 @@ from kg.retrieval.index import Index
 from kg.retrieval.query import Query
 from kg.schema import Chunk, Via
 
-W = dict(lexical=0.25, doc=0.7, field=2.5, under=1.5, length=0.2, parts=0.0, prf=0.0, prfk=3)
+LEXICAL_SHARE = 0.25
+NAMED_DOCUMENT = 0.7
+NAMED_FIELD = 2.5
+UNDER_NAMED_FIELD = 1.2
+# A few words match easily and answer little.
+LENGTH = 0.2
+# These resemble a question more than they answer it: a worked example, a form's label, a bibliography.
+PENALTIES = {("role", "example"): 0.8, ("doc_type", "form"): 0.5, ("section_type", "references"): 1.0}
 
 
 @dataclass(slots=True)
@@ -23,32 +30,31 @@ class Match:
 
 
 def relevance(index: Index, query: Query, embedder: Embedder, *, lexical: bool) -> np.ndarray:
-    def fused(text: str, words: str) -> np.ndarray:
-        dense = _standard(index.vectors @ embedder.query(text))
-        return (1 - W["lexical"]) * dense + W["lexical"] * _standard(index.bm25(words)) if lexical else dense
-
-    scores = fused(query.text, query.spelt_out)
+    scores: np.ndarray = _standard(index.vectors @ embedder.query(query.text))
     if not lexical:
         return scores
-    if query.parts and W["parts"]:
-        scores = (1 - W["parts"]) * scores + W["parts"] * np.max([fused(part, part) for part in query.parts], axis=0)
-    scores = scores + W["length"] * np.log(np.clip(index.lengths, 1, 50)) + _named(index, query)
-    if W["prf"]:
-        top = np.argsort(-scores)[: int(W["prfk"])]
-        scores = scores + W["prf"] * _standard(index.vectors @ (index.vectors[top].mean(0) - index.vectors.mean(0)))
+    scores += LEXICAL_SHARE * (_standard(index.bm25(query.spelt_out)) - scores)
+    by_facet = [
+        NAMED_DOCUMENT * (facet.values["doc_id"] in query.doc_ids)
+        - sum(penalty for (name, value), penalty in PENALTIES.items() if facet.values[name] == value)
+        for facet in index.facets
+    ]
+    scores += np.array(by_facet, np.float32)[index.facet_of_row] + LENGTH * index.log_lengths
+    for row, boost in _named_fields(index, query).items():
+        scores[row] += boost
     return scores
 
 
-def _named(index: Index, query: Query) -> np.ndarray:
-    in_document = np.array([facet.values["doc_id"] in query.doc_ids for facet in index.facets])[index.facet_of_row]
-    in_field = np.zeros(index.size, np.float32)
+def _named_fields(index: Index, query: Query) -> dict[int, float]:
+    boosts: dict[int, float] = {}
+    certainty = 1.0 if query.doc_ids else 0.5
     for entry in (entry for field in query.fields for entry in index.field_chunks(field)):
         if entry.doc_id in query.doc_ids or not query.doc_ids:
             for chunk in [entry, *index.continuation(entry)]:
-                rows = index.rows_of(chunk)
-                weight = W["field"] if chunk is entry and len(entry.canonical_ids) < 4 and entry.body else W["under"]
-                in_field[rows.start : rows.stop] = np.maximum(in_field[rows.start : rows.stop], weight)
-    boosts: np.ndarray = W["doc"] * in_document + in_field * (1 if query.doc_ids else 0.5)
+                explains_it = chunk is entry and entry.body and len(entry.canonical_ids) < 4
+                for row in index.rows_of(chunk):
+                    boost = certainty * (NAMED_FIELD if explains_it else UNDER_NAMED_FIELD)
+                    boosts[row] = max(boosts.get(row, 0), boost)
     return boosts
 
 
@@ -66,7 +72,7 @@ def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
 
 def score_of(index: Index, scores: np.ndarray, chunk: Chunk) -> float:
     rows = index.rows_of(chunk)
-    return float(scores[rows.start : rows.stop].max(initial=-np.inf))
+    return max(scores[rows.start : rows.stop].tolist(), default=-np.inf)
 
 
 def best_chunks(index: Index, scores: np.ndarray, count: int) -> dict[str, Match]:

@@ -7,14 +7,16 @@ from kg.retrieval.index import Index
 from kg.retrieval.passages import passages
 from kg.retrieval.ranking import best_rows
 
-W = dict(pool=28, weight=0.25, floor=0.25)
+POOL = 24
+WEIGHT = 0.25
 
 
 def rerank(index: Index, query: str, scores: np.ndarray, model: CrossEncoder) -> np.ndarray:
-    rows = best_rows(scores, int(W["pool"]))
+    """The cross-encoder adjusts the scores and does not replace them. The worst quarter of the pool loses."""
+    rows = best_rows(scores, POOL)
     logits = model.logits([(query, _passage(index, row)) for row in rows])[:, 0]
     reranked = scores.copy()
-    reranked[rows] += W["weight"] * (logits - np.quantile(logits, W["floor"]))
+    reranked[rows] += WEIGHT * (logits - np.quantile(logits, 0.25))
     return reranked
 
 

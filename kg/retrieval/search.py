@@ -9,7 +9,7 @@ from kg.models.embedder import Embedder
 from kg.retrieval import expansion, reranking
 from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
-from kg.retrieval.merging import merge
+from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
 from kg.retrieval.ranking import best_chunks, relevance
 from kg.schema import Results
@@ -36,13 +36,8 @@ class Searcher:
         matches = best_chunks(index, scores, _POOL)
         if expand:
             matches = expansion.expand(index, matches, scores)
-        hits = merge(index, matches, scores)
+        merger = Merger(index, matches, scores)
+        hits = merger.hits()
         if len(hits) < k:
-            rest = best_chunks(index, scores, 4 * k + _POOL)
-            hits += [
-                hit
-                for name, match in rest.items()
-                if name not in matches
-                for hit in merge(index, {name: match}, scores)
-            ]
+            hits += merger.further_hits(best_chunks(index, scores, 8 * k + _POOL).values(), hits[-1].score)
         return Results(text, hits[:k])

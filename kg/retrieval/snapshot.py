@@ -32,10 +32,12 @@ CREATE TABLE IF NOT EXISTS record (json TEXT);
 CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, root TEXT UNIQUE, entry TEXT, facets TEXT, rows BLOB);
 CREATE TABLE IF NOT EXISTS vectors (document INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS vocabularies (document INTEGER PRIMARY KEY, terms TEXT);
-CREATE TABLE IF NOT EXISTS postings (term TEXT, document INTEGER, data BLOB, PRIMARY KEY (term, document)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS postings (term TEXT, document INTEGER, data BLOB, PRIMARY KEY (term, document))
+    WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS chunks (id TEXT UNIQUE, document INTEGER, position INTEGER, json TEXT);
 CREATE INDEX IF NOT EXISTS chunks_in_order ON chunks (document, position);
-CREATE TABLE IF NOT EXISTS fields (name TEXT, document INTEGER, position INTEGER, PRIMARY KEY (name, document, position)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS fields (name TEXT, document INTEGER, position INTEGER,
+    PRIMARY KEY (name, document, position)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS fields_by_document ON fields (document);
 CREATE TABLE IF NOT EXISTS edges (document INTEGER, key TEXT, start TEXT, end TEXT, type TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS edges_by_owner ON edges (document, key);
@@ -141,7 +143,8 @@ class Snapshot:
                 )
                 _replace_edges(db, row, keys, documents.edges(name, keys) if keys else [])
             db.execute(
-                f"DELETE FROM chunks WHERE document = {_EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE end = chunks.id)"
+                f"DELETE FROM chunks WHERE document = {_EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE "
+                f"end = chunks.id)"
             )
             db.execute("DELETE FROM record")
             db.execute("INSERT INTO record VALUES (?)", (json.dumps(record),))

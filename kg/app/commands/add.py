@@ -72,4 +72,4 @@ def _print(report: "kg.AddReport", as_json: bool) -> None:
         print_table(["file", "document", "type", "revision", "pages", "chunks", "fields"], rows)
     for path, original in report.duplicates.items():
         say(f"{path} has the same content as {original}, and is indexed once.")
-    say(str(report))
+    typer.echo(str(report))

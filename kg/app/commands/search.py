@@ -16,11 +16,12 @@ def search(
     ] = None,
     expand: Annotated[bool, typer.Option(help="Follow the graph's edges from the best matches.")] = True,
     lexical: Annotated[bool, typer.Option(help="Match words and names as well as vectors.")] = True,
+    rerank: Annotated[bool, typer.Option(help="Read the best matches again with a cross-encoder.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Find the passages that a question needs, each with its page and the reason that it is there."""
     with kg.open(store) as library:
-        results = library.search(query, k, where=pairs("--where", where), expand=expand, lexical=lexical)
+        results = library.search(query, k, where=pairs("--where", where), expand=expand, lexical=lexical, rerank=rerank)
     if as_json:
         return print_json({"query": query, "hits": results, "concepts": results.concepts})
     if not results:

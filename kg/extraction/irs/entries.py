@@ -23,7 +23,8 @@ _BARE = re.compile(rf"({FIELD_LIST})\. [A-Z]")
 _CODE = re.compile(r"(?:Code ([A-Z]{1,2}|\d{1,2})(?:[.—]|$)|([A-Z]{1,2}|\d{1,2})—)")
 _FOR_FORM = re.compile(rf"(?:Instructions|Situations) for Forms? ({FORM_NUMBER})(?: and {FORM_NUMBER})?$")
 _FOR_SCHEDULE = re.compile(
-    rf"(?:(?:Specific )?Instructions (?:for |\())?Schedules? ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})\))?(?:$|[.,—:]| and | [A-Z(])"
+    rf"(?:(?:Specific )?Instructions (?:for |\())?Schedules? ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})\))?"
+    rf"(?:$|[.,—:]| and | [A-Z(])"
 )
 
 
@@ -54,7 +55,9 @@ def _mark(parent: Section, doc_id: str, *, bare: bool, in_part: bool) -> None:
             section.doc_id = schedule
         # A worksheet numbers its own lines, and so does a lettered item.
         if "Worksheet" not in title and not (ids and ids[0].startswith("item")):
-            _mark(section, doc_id, bare=bare, in_part=in_part or re.match(r"Part \w+\b|Specific Instr", title) is not None)
+            _mark(
+                section, doc_id, bare=bare, in_part=in_part or re.match(r"Part \w+\b|Specific Instr", title) is not None
+            )
 
 
 def _entry_ids(title: str, bare: bool) -> list[str]:

@@ -18,7 +18,8 @@ _RESTARTED = "restarted"
 _MARKER = re.compile(r"(\d{1,2}) ?([a-z])?|([a-z]|[A-Z]\d?)")
 _LEADING_MARKER = re.compile(r"(\d{1,2} ?[a-z]?|[a-zA-Z]) {2,}(?=\S)")
 _HEADING = re.compile(
-    rf"(?P<schedule>Schedule {SCHEDULE_NAME})(?![ ,]+(?:\(Form|line|[a-z]))|(?:Part|Section|Step) (?:[IVX]+|\d|[A-Z])\b(?!,| [a-z])"
+    rf"(?P<schedule>Schedule {SCHEDULE_NAME})(?![ ,]+(?:\(Form|line|[a-z]))"
+    rf"|(?:Part|Section|Step) (?:[IVX]+|\d|[A-Z])\b(?!,| [a-z])"
 )
 _LEADERS = re.compile(r"(?:\s+\.){2,}|\s+\.$|\(\s*\)")
 _PUBLISHER = re.compile(
@@ -208,7 +209,11 @@ def _pieces(line: Line) -> list[Line]:
         apart = before is None or span.x0 - before.x1 > 0.8 * span.size or before.text.endswith("  ")
         spaced = span.text.endswith("  ") or (index + 1 < len(spans) and spans[index + 1].text.startswith("  "))
         is_small_number = span.size < 7.5 and span.text.strip().isdigit() and index + 1 < len(spans)
-        if span.bold and _MARKER.fullmatch(span.text.strip()) and (apart or spaced or (is_small_number and spans[index + 1].text[0].isupper())):
+        if (
+            span.bold
+            and _MARKER.fullmatch(span.text.strip())
+            and (apart or spaced or (is_small_number and spans[index + 1].text[0].isupper()))
+        ):
             groups += [[span], []]
         else:
             groups[-1].append(span)
@@ -300,7 +305,9 @@ def _names_a_box(entry: Entry) -> bool:
 
 def _in_box_order(entries: list[Entry], key: Callable[[Entry], Any]) -> list[Entry]:
     """Boxes are laid out to fit, so read them by number, under the heading of their column."""
-    headings = sorted((entry for entry in entries if entry.rank), key=lambda entry: (entry.first.x0 // 100, entry.first.y0))
+    headings = sorted(
+        (entry for entry in entries if entry.rank), key=lambda entry: (entry.first.x0 // 100, entry.first.y0)
+    )
     groups: dict[Entry | None, list[Entry]] = {None: [], **{heading: [] for heading in headings}}
     for entry in entries:
         if not entry.rank:

@@ -36,7 +36,7 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
     printed = " ".join(line.text for face in faces for line in face.page.lines)
     for section in instructions.sections:
         opening = [item for item in section.items[:3] if isinstance(item, Block)]
-        has_copy_b = re.search(rf"Copy B\W*For {re.escape(section.title.rpartition(" ")[2])}", printed)
+        has_copy_b = re.search(rf"Copy B\W*For {re.escape(section.title.rpartition(' ')[2])}", printed)
         to_filer = not has_copies or (not has_copy_b and any(_FOR_THE_FILER.search(block.text) for block in opening))
         section.doc_type = "filer_instructions" if to_filer else "recipient_instructions"
     mark_entries(instructions, identity)
@@ -45,7 +45,8 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
 
 
 def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
-    faces, prose = [], []
+    faces: list[Face] = []
+    prose: list[Page] = []
     for page in pages:
         page = replace(
             page, lines=[line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]

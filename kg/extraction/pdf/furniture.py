@@ -16,7 +16,9 @@ def drop_furniture(pages: list[Page]) -> None:
     pages_with: dict[str, set[int]] = defaultdict(set)
     for line in margins:
         pages_with[_wording(line)].add(line.page)
-    recurring = {line for line in margins if _is_page_number([line]) or (_wording(line) and len(pages_with[_wording(line)]) > 1)}
+    recurring = {
+        line for line in margins if _is_page_number([line]) or (_wording(line) and len(pages_with[_wording(line)]) > 1)
+    }
     by_height: dict[int, list[Line]] = defaultdict(list)
     for line in margins:
         by_height[_height(line)].append(line)

@@ -27,8 +27,7 @@ def heading_rank(paragraph: Paragraph, body_size: float, *, headings_are_tagged:
     elif (
         lines[0].tag.in_figure
         or size < 0.97 * body_size
-        or (not re.search(r"[^\W\d]{2}", text)
-        and size < 1.3 * body_size)
+        or (not re.search(r"[^\W\d]{2}", text) and size < 1.3 * body_size)
     ):
         return None
     elif size < 1.04 * body_size:

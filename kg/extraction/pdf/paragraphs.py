@@ -1,5 +1,6 @@
 """Group a page's lines into paragraphs, by their tags where those exist and by their layout always."""
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ def line_spacing(lines: list[Line]) -> dict[float, float]:
     """The usual distance between baselines, for each type size."""
     seen = Counter(
         (line.size, round(line.baseline - above.baseline, 0))
-        for above, line in zip(lines, lines[1:], strict=False)
+        for above, line in itertools.pairwise(lines)
         if line.size == above.size and 0.9 * line.size < line.baseline - above.baseline < 2.5 * line.size
         if above.words > 3 and not ends_sentence(above.text)
     )

@@ -1,5 +1,6 @@
 """Join printed lines into running text, mending the words that a line end broke."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
@@ -59,4 +60,4 @@ class Joiner:
 
 def _hyphenated_pairs(word: str) -> list[tuple[str, str]]:
     parts = word.split("-")
-    return list(zip(parts, parts[1:], strict=False))
+    return list(itertools.pairwise(parts))

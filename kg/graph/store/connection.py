@@ -42,7 +42,8 @@ class Connection:
         except (redis.ConnectionError, redis.TimeoutError) as error:
             self._client = None
             raise StoreError(
-                f"{self.location} cannot be reached ({str(error).rstrip('.')}); check that it is up and has disk space, and run the command again."
+                f"{self.location} cannot be reached ({str(error).rstrip('.')}); "
+                f"check that it is up and has disk space, and run the command again."
             ) from None
         except redis.ResponseError as error:
             raise StoreError(f"{self.location} refused a command: {error}") from error

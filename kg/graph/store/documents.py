@@ -57,7 +57,8 @@ class Documents:
     def edges(self, document: str, keys: list[str]) -> list[tuple[str, Edge, Chunk | None]]:
         """The document's edges of the given groups ("" is those it settled alone), each with any external end."""
         rows = self._rows(
-            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys WITH DISTINCT e",
+            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
+            "WITH DISTINCT e",
             "[startNode(e).chunk_id, endNode(e).chunk_id, properties(e), "
             "CASE WHEN endNode(e).chunk_type = 'external' THEN properties(endNode(e)) END]",
             "id(e)",
@@ -71,7 +72,9 @@ class Documents:
 
     def headed_chunks(self, document: str) -> list[Chunk]:
         """What other documents can point at, without the text."""
-        names = "chunk_id level doc_id doc_type revision canonical_ids title breadcrumb parent_chunk_id depth position role"
+        names = (
+            "chunk_id level doc_id doc_type revision canonical_ids title breadcrumb parent_chunk_id depth position role"
+        )
         wanted = ", ".join(f".{name}" for name in names.split())
         rows = self._rows(
             "MATCH (c:Chunk {_document: $document}) WHERE c.title <> ''",
@@ -96,7 +99,10 @@ class Documents:
         ]
 
     def known_vectors(self, text_keys: list[str]) -> dict[str, str]:
-        query = "UNWIND $keys AS key MATCH (c:Chunk {_text_key: key}) WITH key, collect(c._vectors)[0] AS vectors RETURN collect([key, vectors])"
+        query = (
+            "UNWIND $keys AS key MATCH (c:Chunk {_text_key: key}) WITH key, "
+            "collect(c._vectors)[0] AS vectors RETURN collect([key, vectors])"
+        )
         return {
             key: vectors
             for page in itertools.batched(text_keys, _PAGE)
@@ -131,7 +137,8 @@ class Documents:
         document = entry.root.chunk_id
         parameters: dict[str, Any] = {"document": document, "keys": keys, "linked": json.dumps(entry.linked)}
         steps = [
-            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys WITH DISTINCT e DELETE e",
+            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
+            "WITH DISTINCT e DELETE e",
             *_edge_steps(document, edges, externals, parameters),
             "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
         ]
@@ -144,7 +151,10 @@ class Documents:
         """Servers may cut a result at some number of rows without a word, so each page is collected into one."""
         rows: list[Any] = []
         while True:
-            query = f"{match} WITH {value} AS value, {order} AS place ORDER BY place SKIP {len(rows)} LIMIT {5 * _PAGE} RETURN collect(value)"
+            query = (
+                f"{match} WITH {value} AS value, {order} AS place ORDER BY place SKIP {len(rows)} LIMIT "
+                f"{5 * _PAGE} RETURN collect(value)"
+            )
             result = self._db.read(query, **parameters)
             if not result:
                 raise StoreError(f"{self._db.location} returns no rows at all; raise its RESULTSET_SIZE.")
@@ -192,7 +202,8 @@ def _edge_steps(
         ]
         if rows:
             steps.append(
-                f"UNWIND $edges_{kind} AS row MATCH (a:Chunk {{chunk_id: row[0]}}) MATCH (b:Chunk {{chunk_id: row[1]}}) "
+                f"UNWIND $edges_{kind} AS row MATCH (a:Chunk {{chunk_id: row[0]}}) MATCH (b:Chunk "
+                f"{{chunk_id: row[1]}}) "
                 f"CREATE (a)-[e:{kind.upper()}]->(b) SET e = row[2]"
             )
             parameters[f"edges_{kind}"] = rows
