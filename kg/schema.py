@@ -60,6 +60,10 @@ class Chunk:
     concepts: list[str] = field(default_factory=list)
     source_chunk_ids: list[str] = field(default_factory=list)
     faithfulness_score: float | None = None
+    # Words that find the chunk without being in it, such as the titles that it cites.
+    keywords: str = ""
+    # What only some kinds of document have, such as a paper's authors. In the graph these are attributes too.
+    attributes: Metadata = field(default_factory=dict)
 
     @property
     def body(self) -> str:

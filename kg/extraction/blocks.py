@@ -34,22 +34,25 @@ class Printed(Protocol):
 
     text: str
     page: int
-    x0: float
     y0: float
-    x1: float
-    y1: float
+
+    @property
+    def rect(self) -> tuple[float, float, float, float]: ...
+
+
+def note_anchor(first_line: Printed) -> str:
+    return f"note{first_line.page}at{round(first_line.rect[0])}x{round(first_line.y0)}"
 
 
 def boxes_of(lines: Sequence[Printed], *, by_column: bool = True) -> list[Box]:
     """One box for each column, or each page, that the lines pass through."""
     boxes: list[Box] = []
     for line in lines:
-        last = boxes[-1] if boxes else None
-        if last and last.page == line.page and not (by_column and not -15 < line.y0 - last.y1 < 30):
-            edges = min(last.x0, line.x0), min(last.y0, line.y0), max(last.x1, line.x1), max(last.y1, line.y1)
-            boxes[-1] = Box(line.page, *edges)
+        box, last = Box(line.page, *line.rect), boxes[-1] if boxes else None
+        if last and last.page == box.page and not (by_column and not -15 < box.y0 - last.y1 < 30):
+            boxes[-1] = Box(box.page, *map(min, last[1:3], box[1:3]), *map(max, last[3:], box[3:]))
         else:
-            boxes.append(Box(line.page, line.x0, line.y0, line.x1, line.y1))
+            boxes.append(box)
     return [Box(box.page, *(round(edge, 1) for edge in box[1:])) for box in boxes]
 
 
@@ -71,6 +74,7 @@ class Block:
     # A closed section takes deeper headings, but not the plain text that follows it.
     closed: bool = False
     canonical_ids: list[str] = field(default_factory=list)
+    attributes: Metadata = field(default_factory=dict)
 
     @property
     def page(self) -> int:
@@ -83,6 +87,12 @@ class Block:
             self.role, self.rank, self.closed = aside[1].lower(), LEAF, True
         else:
             self.rank = RUN_IN_ITALIC if italic else RUN_IN
+
+
+def equation(text: str) -> Block:
+    """A displayed equation, with the numbers that it can be referred to by."""
+    numbers = re.findall(r"(?:(?:^|\s)\(|\\tag\{)((?:[A-Z]\.?)?\d+(?:\.\d+)?[a-z]?)(?:\)$|\})", text, re.M)
+    return Block("equation", text, attributes={"equations": numbers} if numbers else {})
 
 
 @dataclass(slots=True)
@@ -122,7 +132,6 @@ class Outline:
 
     root: Section
     revision: str = ""
-    attributes: Metadata = field(default_factory=dict)
 
 
 def nest(head: Block, blocks: list[Block]) -> Section:
@@ -132,18 +141,23 @@ def nest(head: Block, blocks: list[Block]) -> Section:
     bookmarks = [block.bookmark for block in reversed(blocks) if block.bookmark]
     for block in blocks:
         upcoming = bookmarks.pop() if block.bookmark else bookmarks[-1] if bookmarks else ()
-        if not block.title and block.kind != "table":
+        if not block.title and block.kind != "table" and not block.closed:
             while stack[-1].head.closed and not _continues(stack[-1], block):
                 stack.pop()
             stack[-1].items.append(block)
             continue
         del stack[_parent_index(stack, block, upcoming) + 1 :]
-        is_aside = block.rank == LEAF and not block.canonical_ids
-        section = Section(block, level="table" if block.kind == "table" else "paragraph" if is_aside else "section")
+        section = Section(block, level=_level(block))
         stack[-1].items.append(section)
         if block.kind != "table":
             stack.append(section)
     return root
+
+
+def _level(block: Block) -> Level:
+    if block.kind in ("table", "reference"):
+        return "table" if block.kind == "table" else "reference"
+    return "paragraph" if block.rank == LEAF and not block.canonical_ids else "section"
 
 
 def _continues(section: Section, block: Block) -> bool:

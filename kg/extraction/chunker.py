@@ -96,6 +96,9 @@ class Chunker:
                 if any(piece.block.kind != "item" for piece in pieces):
                     lead = chunk
                 previous = chunk
+        # A heading alone is found through what stands under it.
+        if own and not own.body and own.level in ("section", "document") and own is not self.chunks[-1]:
+            own.role = own.role or "heading"
 
     def _heading_chunk(self, section: Section, parent: Chunk | None, pieces: list[Piece]) -> Chunk:
         head = section.head
@@ -121,6 +124,9 @@ class Chunker:
             token_count=self._count(text) if len(pieces) > 1 else pieces[0].tokens,
             extraction_confidence=min(piece.block.confidence for piece in pieces),
         )
+        for piece in pieces:
+            for key, value in piece.block.attributes.items():
+                chunk.attributes[key] = chunk.attributes.get(key, []) + value if isinstance(value, list) else value
         if parent and section:
             chunk.parent_chunk_id, chunk.depth = parent.chunk_id, parent.depth + 1
             chunk.doc_id, chunk.doc_type, chunk.section_type = parent.doc_id, parent.doc_type, parent.section_type

@@ -11,9 +11,11 @@ from kg.extraction.coverage import unplaced_lines
 from kg.extraction.irs import profile as irs
 from kg.extraction.links import ChunkLink, resolve_links
 from kg.extraction.markdown import read_markdown
+from kg.extraction.paper import profile as paper
+from kg.extraction.paper.bibliography import group_references
 from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.reader import read_pdf
-from kg.schema import Chunk, Metadata, slug
+from kg.schema import Chunk, slug
 
 
 @dataclass(slots=True)
@@ -22,7 +24,6 @@ class Extracted:
 
     chunks: list[Chunk]
     links: list[ChunkLink]
-    attributes: Metadata = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
 
@@ -35,20 +36,19 @@ def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password
     if not outline or not chunker or not any(chunk.text for chunk in chunker.chunks):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
     chunks = chunker.chunks
-    extracted = Extracted(
-        chunks, resolve_links(chunks, chunker.pieces), outline.attributes, pdf.problems, unplaced_lines(printed, chunks)
-    )
+    group_references(chunks)
+    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), pdf.problems, unplaced_lines(printed, chunks))
     _name_chunks(extracted)
     return extracted
 
 
 def _outline_pdf(pdf: Pdf) -> Outline:
-    return irs.outline_pdf(pdf) or generic.outline_pdf(pdf)
+    return irs.outline_pdf(pdf) or paper.outline_pdf(pdf) or generic.outline_pdf(pdf)
 
 
 def _outline_markdown(data: bytes) -> Outline:
     head, blocks = generic.split_title(read_markdown(_decode(data)))
-    return irs.outline_text(head, blocks) or generic.outline_text(head, blocks)
+    return irs.outline_text(head, blocks) or paper.outline_text(head, blocks) or generic.outline_text(head, blocks)
 
 
 def _decode(data: bytes) -> str:

@@ -28,5 +28,5 @@ def split_title(blocks: list[Block]) -> tuple[Block, list[Block]]:
     if top and any(block is top for block in blocks[:8]) and sum(block.rank == top.rank for block in headings) == 1:
         return top, [block for block in blocks if block is not top]
     first = next((block for block in blocks if block.role != "front_matter"), None)
-    words = (first.title or first.text).split()[:_TITLE_WORDS] if first else []
+    words = (first.title or first.text).partition("\n")[0].split()[:_TITLE_WORDS] if first else []
     return Block("heading", "", " ".join(words)[:120]), blocks

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from kg.extraction.blocks import Link
+from kg.extraction.blocks import Link, note_anchor
 from kg.extraction.chunker import Piece
 from kg.schema import Chunk, match_key, normalize
 
@@ -23,6 +23,9 @@ def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[C
             if piece.start == 0 and piece.block.lines:
                 tops[piece.block.page].append((piece.block.lines[0].y0, piece, chunk))
     anchors = {match_key(chunk.title): chunk for chunk in reversed(chunks) if chunk.title}
+    anchors |= {f"reference{chunk.attributes['label']}": chunk for chunk in chunks if "label" in chunk.attributes}
+    notes = ((piece, chunk) for found in tops.values() for _, piece, chunk in found if chunk.role == "footnote")
+    anchors |= {note_anchor(piece.block.lines[0]): chunk for piece, chunk in notes}
     links = []
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id] if chunk.role != "contents" else []:

@@ -4,10 +4,13 @@ import re
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from kg.extraction.blocks import Block, Link
+from kg.extraction.blocks import Block, Link, equation
 
+# With these settings "$5 and $10" is not mathematics.
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=True, double_inline=True)
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:\w[^\n]*:.*?\n)---[ \t]*\n", re.S)
 _ALERT = re.compile(r"\[!(\w+)\]\s*")
 
@@ -24,7 +27,9 @@ def _blocks(node: SyntaxTreeNode) -> list[Block]:
         title = _plain(node)
         return [Block("heading", title, title, rank=int(node.tag[1]))]
     if node.type == "paragraph":
-        return [_paragraph(node)]
+        return _around_equations(_paragraph(node))
+    if node.type.startswith("math_block"):
+        return [equation(f"$${node.content}$$" + f" ({node.info})" * bool(node.info))]
     if node.type in ("fence", "code_block"):
         return [Block("code", node.content.strip("\n"))]
     if node.type == "html_block":
@@ -61,11 +66,19 @@ def _paragraph(node: SyntaxTreeNode) -> Block:
     return block
 
 
+def _around_equations(block: Block) -> list[Block]:
+    first, *rest = re.split(r"(\$\$[^$]*[\\=^_<>][^$]*\$\$(?: \(\w+\))?)", block.text)
+    block.text = first.strip()
+    return [block, *(Block("paragraph", text.strip()) if at % 2 else equation(text) for at, text in enumerate(rest))]
+
+
 def _plain(node: SyntaxTreeNode) -> str:
     pieces = []
     for inner in node.walk():
         if inner.type in ("text", "code_inline", "html_inline"):
             pieces.append(inner.content)
+        elif inner.type.startswith("math_inline"):
+            pieces.append(f"{inner.markup}{inner.content}{inner.markup}")
         elif inner.type in ("softbreak", "hardbreak"):
             pieces.append(" ")
     return " ".join("".join(pieces).split())

@@ -9,11 +9,13 @@ from kg.extraction.sentences import sentences
 from kg.graph.amounts import Amount, read_amounts
 from kg.graph.authorities import authorities
 from kg.graph.binding import Binder, Pointer
+from kg.graph.citations import add_citations
 from kg.graph.definitions import definition_edges
 from kg.graph.exceptions import exception_edges
 from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import Mention, Sentence
 from kg.graph.model import Document, Reference, Target, Tree, Unresolved, strongest
+from kg.graph.numbered import numbered_edges
 from kg.schema import TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
 
 _HEADING_IN = re.compile(
@@ -34,7 +36,7 @@ def build_document(extracted: Extracted) -> Document:
 class _Builder:
     def __init__(self, extracted: Extracted) -> None:
         self.tree = Tree(extracted.chunks)
-        self.document = Document(extracted.chunks, attributes=extracted.attributes, problems=extracted.problems)
+        self.document = Document(extracted.chunks, problems=extracted.problems)
         self.document.unplaced = extracted.unplaced
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}
@@ -42,7 +44,8 @@ class _Builder:
         self.linked: dict[str, list[str]] = defaultdict(list)
         for link in extracted.links:
             said = (s.text for s in self.sentences[link.start] if match_key(link.label) in match_key(s.text))
-            self._edge(self.tree.by_id[link.start], link.end, "see_also", next(said, link.label), 1.0, "link")
+            kind: EdgeType = "cites" if self.tree.by_id[link.end].level == "reference" else "see_also"
+            self._edge(self.tree.by_id[link.start], link.end, kind, next(said, link.label), 1.0, "link")
             self.linked[link.start].append(match_key(link.label))
 
     def read(self, chunk: Chunk) -> None:
@@ -68,6 +71,10 @@ class _Builder:
 
     def finish(self) -> Document:
         document = self.document
+        if document.root.doc_type not in TAX_DOC_TYPES:
+            texts = {name: [sentence.text for sentence in found] for name, found in self.sentences.items()}
+            document.edges += numbered_edges(self.tree, texts)
+            add_citations(document, texts)
         document.edges = strongest(
             [*document.edges, *exception_edges(self.tree), *definition_edges(self.tree, self.sentences)]
         )
@@ -120,6 +127,7 @@ class _Builder:
             in_title = any(r.start <= mention.start <= r.end + 5 for r in found)
             if (
                 mention.label == "division"
+                and chunk.doc_type in TAX_DOC_TYPES
                 and mention.start not in bound
                 and not in_title
                 and not _names_a_field(text, mention)
@@ -186,7 +194,7 @@ class _Builder:
 
     def _point(self, chunk: Chunk, text: str, pointer: Pointer, typed: set[int]) -> None:
         mention = pointer.mention
-        if pointer.reason:
+        if pointer.reason and chunk.doc_type in TAX_DOC_TYPES:
             self.document.unresolved.append(Unresolved(chunk.chunk_id, mention.text, pointer.reason))
         if (
             pointer.absorbed
@@ -220,7 +228,7 @@ class _Builder:
 
 
 def _sentences(chunk: Chunk) -> list[str]:
-    if chunk.role == "contents":
+    if chunk.role == "contents" or chunk.level == "reference":
         return []
     if chunk.title and chunk.text.startswith(chunk.title) and chunk.doc_type != "form":
         return [chunk.title, *sentences(chunk.body)]

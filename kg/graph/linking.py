@@ -46,6 +46,10 @@ def link(
     companions = _companions(own, editions) if own else []
     for chunk, reference in references:
         target = reference.target
+        if reference.edge_type == "cites":
+            others = [edition for edition in editions if edition is not own]
+            links.edges += [_edge(chunk, reference, edition.root, exact=True) for edition in others]
+            continue
         if not editions:
             node = external(
                 display_name(target.doc_id),

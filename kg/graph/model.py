@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from kg.schema import Chunk, Edge, EdgeType, Metadata, slug
+from kg.schema import Chunk, Edge, EdgeType, slug
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,8 @@ class Document:
     externals: dict[str, Chunk] = field(default_factory=dict)
     references: list[Reference] = field(default_factory=list)
     unresolved: list[Unresolved] = field(default_factory=list)
-    attributes: Metadata = field(default_factory=dict)
+    # Other names that a reference may call the document by.
+    aliases: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
 

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
 from kg.errors import QueryError
-from kg.graph.store.records import edge_properties
+from kg.graph.store.records import chunk_properties, edge_properties
 from kg.schema import Chunk, Edge
 
 FORMATS = ("json", "graphml", "parquet")
@@ -21,7 +20,9 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def to_networkx(chunks: Iterable[Chunk], edges: Iterable[Edge]) -> nx.MultiDiGraph:
     graph = nx.MultiDiGraph()
     for chunk in chunks:
-        graph.add_node(chunk.chunk_id, **asdict(chunk) | {"boxes": [list(box) for box in chunk.boxes]})
+        unset = {name: getattr(chunk, name) for name in ("parent_chunk_id", "faithfulness_score")}
+        unset["boxes"] = [list(box) for box in chunk.boxes]
+        graph.add_nodes_from([(chunk.chunk_id, chunk_properties(chunk) | unset)])
     for edge in edges:
         if edge.start in graph and edge.end in graph:
             graph.add_edge(edge.start, edge.end, key=edge.edge_id, **edge_properties(edge))

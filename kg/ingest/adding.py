@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -82,8 +83,10 @@ class Adder:
             return None
         before = self.catalog.file(str(path))
         metadata = self.metadata if self.metadata is not None else before.metadata if before else {}
+        # A scan is worth reading again once there is OCR.
+        digest = digest[:32] + "+ocr" * bool(path.suffix.lower() == ".pdf" and shutil.which("tesseract"))
         file = File(
-            f"{digest[:32]} {path.suffix.lower()} {READER_VERSION} {self.chunking.size} {self.chunking.overlap}",
+            f"{digest} {path.suffix.lower()} {READER_VERSION} {self.chunking.size} {self.chunking.overlap}",
             metadata,
         )
         if before and before.fingerprint == file.fingerprint:
@@ -142,8 +145,9 @@ class Adder:
             return self._refile(path, file, root.chunk_id)
         if root.chunk_id in self.catalog.entries:
             return self._duplicate(path, file, root.chunk_id)
-        provides = sorted({doc_key(chunk.doc_id) for chunk in document.chunks})
-        linked = dict.fromkeys(sorted({*provides, *(doc_key(r.target.doc_id) for r in document.references)}))
+        own = {doc_key(chunk.doc_id) for chunk in document.chunks}
+        provides = sorted(own.union(map(doc_key, document.aliases)))
+        linked = dict.fromkeys(sorted({*own, *(doc_key(r.target.doc_id) for r in document.references)}))
         unresolved = [[item.chunk_id, item.words, item.reason] for item in document.unresolved]
         entry = Entry(
             root,
@@ -152,7 +156,6 @@ class Adder:
             len(document.chunks),
             provides,
             linked,
-            document.attributes,
             document.problems + document.unplaced,
             unresolved,
         )

@@ -1,5 +1,6 @@
 """Pull up the chunks that the best matches are joined to: two hops at most, with decay and a cap."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,11 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from kg.retrieval.index import Index
+from kg.retrieval.passages import terms
+from kg.retrieval.query import Query
 from kg.retrieval.ranking import Match, score_of
 from kg.schema import Chunk, Edge, Via
 
+Pulls = dict[str, tuple[float, float]]
+
 # How much of the gap to its seed a neighbour makes up: along the edge, and against it.
-PULL: dict[str, tuple[float, float]] = {
+PULL: Pulls = {
     "includes": (0.7, 0.4),
     "excludes": (0.4, 0.4),
     "same_field": (0.5, 0.0),
@@ -21,17 +26,26 @@ PULL: dict[str, tuple[float, float]] = {
     "parent_of": (0.25, 0.4),
     "cites": (0.2, 0.0),
 }
+PULL_BY_KIND: dict[str, Pulls] = {
+    "citation": {"cites": (0.85, 0.5)},
+    "amount": {"includes": (0.85, 0.4), "excludes": (0.6, 0.4)},
+    "field": {"same_field": (0.7, 0.0)},
+    "edge_case": {"exception_to": (0.5, 0.75)},
+    "concept": {"defines": (0.0, 0.45)},
+}
+APTNESS = 1.0
 OWN_TEXT, RULE_OF_EXAMPLE, SIBLING = 0.5, 0.7, 0.25
 SEEDS, CAP, DECAY = 8, 8, 0.6
 # A seed's pull falls by e for each so many points that it stands below the best.
-FADE = 3.0
+FADE = 4.0
 # The share of one seed's pull that still counts when another pulls too.
 ACCRUAL = 0.6
 
 
-def expand(index: Index, matches: dict[str, Match], scores: np.ndarray) -> dict[str, Match]:
+def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.ndarray) -> dict[str, Match]:
     """A neighbour rises from its own score towards its seed's, and never passes it."""
     found = dict(matches)
+    pulls, asked = PULL | PULL_BY_KIND.get(query.kind, {}), {term: index.rarity(term) for term in terms(query.text)}
     seeds = list(matches.values())[:SEEDS]
     best, top = seeds[0].score, list(matches)[:SEEDS]
     for hop in range(2):
@@ -39,7 +53,13 @@ def expand(index: Index, matches: dict[str, Match], scores: np.ndarray) -> dict[
         for seed in seeds:
             offers = []
             strength = DECAY**hop * math.exp((seed.score - best) / FADE)
-            for edge, pull, neighbour in _neighbours(index, seed.chunk):
+            for edge, pull, neighbour in _neighbours(index, seed.chunk, pulls):
+                if edge.edge_type in ("see_also", "cites"):
+                    # Of the many things that a passage points to, prefer those whose sentence speaks of the question.
+                    said = sum(asked[term] for term in asked.keys() & _terms(edge.source_evidence)) / max(
+                        sum(asked.values()), 1e-6
+                    )
+                    pull = min(0.95, pull * (1 - APTNESS / 4 + APTNESS * said))
                 own = score_of(index, scores, neighbour)
                 if neighbour.chunk_id in found:
                     own += ACCRUAL * (found[neighbour.chunk_id].score - own)
@@ -59,10 +79,15 @@ def expand(index: Index, matches: dict[str, Match], scores: np.ndarray) -> dict[
     return dict(sorted(found.items(), key=lambda item: -item[1].score))
 
 
-def _neighbours(index: Index, chunk: Chunk) -> Iterator[tuple[Edge, float, Chunk]]:
+@functools.lru_cache(4096)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def _neighbours(index: Index, chunk: Chunk, pulls: Pulls) -> Iterator[tuple[Edge, float, Chunk]]:
     for edge in index.edges_at(chunk.chunk_id):
         forward = edge.start == chunk.chunk_id
-        pull = PULL.get(edge.edge_type, (0, 0))[not forward]
+        pull = pulls.get(edge.edge_type, (0, 0))[not forward]
         neighbour = index.chunk(edge.end if forward else edge.start) if pull else None
         if neighbour is None or neighbour.level == "document":
             continue

@@ -54,11 +54,12 @@ def _listed(key: str, wanted: Any) -> list[Any]:
 def _values(facet: Facet, key: str) -> list[Any]:
     if key == "source":
         return list(facet.entry.files)
+    key = "authors" if key == "author" and "authors" in facet.entry.root.attributes else key
     if key in facet.values:
         return [facet.values[key]]
     held = [
         source[key]
-        for source in (facet.entry.attributes, *(file.metadata for file in facet.entry.files.values()))
+        for source in (facet.entry.root.attributes, *(file.metadata for file in facet.entry.files.values()))
         if key in source
     ]
     return [item for value in held for item in (value if isinstance(value, list) else [value])]
@@ -70,7 +71,7 @@ def _matching(facets: list[Facet], key: str, wanted: Any) -> list[Facet]:
         keys = {
             name
             for facet in facets
-            for source in (facet.entry.attributes, *(f.metadata for f in facet.entry.files.values()))
+            for source in (facet.entry.root.attributes, *(f.metadata for f in facet.entry.files.values()))
             for name in source
         }
         raise QueryError(f"There is no filter {key!r}; use one of: {', '.join([*ATTRIBUTES, *sorted(keys)])}.")
@@ -96,7 +97,7 @@ def is_named(key: str, value: str, wanted: str) -> bool:
         )
     if key == "source":
         return Path(value).name == wanted or Path(value).is_relative_to(Path(wanted).expanduser().resolve())
-    if key == "author":
+    if key in ("author", "authors"):
         return set(normalize(wanted).replace(",", " ").split()) <= set(normalize(value).split())
     if key in ("doc_type", "section_type", "level"):
         return doc_key(value) == doc_key(wanted)

@@ -69,8 +69,12 @@ class Index:
         scores = np.zeros(self.size, np.float32)
         for term in dict.fromkeys(terms(query)):
             rows, weights = self._weights(term)
-            scores[rows] += weights
+            scores[rows] += _rarity(len(rows), self.size) * weights
         return scores
+
+    def rarity(self, term: str) -> float:
+        found = len(self._weights(term)[0])
+        return _rarity(found, self.size) if found else 0.0
 
     def _term_weights(self, term: str) -> tuple[np.ndarray, np.ndarray]:
         found = self.snapshot.select("SELECT document, data FROM postings WHERE term = ?", term)
@@ -78,8 +82,7 @@ class Index:
         starts = np.array([self._offsets[document][0] for document, _ in found], np.int64)
         rows = postings[:, 0] + np.repeat(starts, [len(data) // 8 for _, data in found])
         counts = postings[:, 1].astype(np.float32)
-        rarity = math.log(1 + (self.size - len(rows) + 0.5) / (len(rows) + 0.5))
-        return rows, rarity * counts / (counts + self._dilution[rows])
+        return rows, counts / (counts + self._dilution[rows])
 
     def chunk_of_row(self, row: int) -> Chunk:
         return self.chunk_at(int(self._document[row]), int(self._position[row]))
@@ -126,3 +129,7 @@ class Index:
 
     def _edges_at(self, chunk_id: str) -> list[Edge]:
         return self.snapshot.edges("(start = ? OR end = ?) AND type != 'external_ref'", chunk_id, chunk_id)
+
+
+def _rarity(found: int, among: int) -> float:
+    return math.log(1 + (among - found + 0.5) / (found + 0.5))

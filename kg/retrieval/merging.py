@@ -62,6 +62,9 @@ class Merger:
     def _grown(self, match: Match) -> _Run:
         run = _Run(match, [match.chunk], _words(match.chunk))
         self._used.add(match.chunk.chunk_id)
+        if match.chunk.level == "reference":
+            run.score = match.score
+            return self._group(run) if match.via.direct else run
         while offers := [offer for step in (1, -1) if (offer := self._offer(run, step))]:
             _, step, chunks = max(offers, key=lambda offer: offer[0])
             run.chunks = [*run.chunks, *chunks] if step > 0 else [*reversed(chunks), *run.chunks]
@@ -71,6 +74,16 @@ class Merger:
             math.exp(min(0, self._score(chunk) - match.score)) for chunk in run.chunks if chunk is not match.chunk
         )
         run.score = match.score + SUPPORT * math.log1p(others) - BARE_LABEL * (run.words < 15)
+        return run
+
+    def _group(self, run: _Run) -> _Run:
+        """Bibliography entries are indexed under the first of their group."""
+        while (chunk := self._index.beside(run.chunks[-1], 1)) and chunk.role == "grouped":
+            if run.words + _words(chunk) > MAX_HIT_WORDS or chunk.chunk_id in self._used:
+                break
+            run.chunks.append(chunk)
+            run.words += _words(chunk)
+            self._used.add(chunk.chunk_id)
         return run
 
     def _offer(self, run: _Run, step: int) -> tuple[float, int, list[Chunk]] | None:
@@ -88,7 +101,13 @@ class Merger:
                 edge.section_type,
             )
             ruled_out = bool(self._index.rows_of(chunk)) and self._score(chunk) == -math.inf
-            if chunk.chunk_id in self._used or not alike or ruled_out or run.words + words > MAX_HIT_WORDS:
+            if (
+                chunk.chunk_id in self._used
+                or chunk.level == "reference"
+                or not alike
+                or ruled_out
+                or run.words + words > MAX_HIT_WORDS
+            ):
                 break
             passed.append(chunk)
             slack = REACH_IN_SECTION * ((chunk if step > 0 else edge).level == "paragraph")
@@ -124,7 +143,9 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
         chunk_ids=[chunk.chunk_id for chunk in run.chunks],
         via=run.best.via,
         section_type=best.section_type,
-        metadata=entry.attributes | entry.files[entry.root.source].metadata,
+        metadata={name: value for name, value in entry.root.attributes.items() if name != "abstract"}
+        | best.attributes
+        | entry.files[entry.root.source].metadata,
     )
 
 

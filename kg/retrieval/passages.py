@@ -21,8 +21,7 @@ _STOP_WORDS = frozenset(
 
 def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
     """One passage for most chunks, one for each row group of a long table, and none for a bare heading."""
-    is_bare_heading = not chunk.body and chunk.level in ("section", "document")
-    if chunk.role == "contents" or is_bare_heading or not chunk.text:
+    if chunk.role in ("contents", "heading", "grouped") or not chunk.text:
         return []
     return [f"{_header(chunk, depth)}\n{text}".strip() for text in parts(chunk)]
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from kg.errors import QueryError
 from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, parent_form
@@ -9,9 +10,22 @@ from kg.schema import normalize
 
 MAX_QUERY_CHARACTERS = 10_000
 
+Kind = Literal["field", "amount", "concept", "procedural", "comparative", "edge_case", "citation"]
+
 _FIELDS = re.compile(rf"\b(box|line|ln)(?:e?s)?\.? ?#?({FIELD_LIST}(?:,? (?:vs\.?|versus) \d+[a-z]?\b)?)")
 _BARE_FIELD = re.compile(r"(?<![\w$.,-])(\d{1,2}[a-j])\b")
 _CODE = re.compile(r"\b[Cc]odes? ([A-Z]{1,2}|\d)\b|\b([A-Z])\2\b")
+# The first that fits is the query's kind.
+_KINDS: tuple[tuple[Kind, str], ...] = (
+    (
+        "citation",
+        r"\bcit(?:es?|ed|ing|ations?)\b|\breferences?\b|\bsource (?:of|for)\b|\bwh(?:ich|at) (?:paper|study|work)\b",
+    ),
+    ("comparative", r"\b(?:vs|versus|differ\w*|compar\w+|(?:lower|higher|more|less) than)\b"),
+    ("amount", r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b"),
+    ("procedural", r"\b(?:how|where|when) (?:do|does|should|can|to|would)\b"),
+    ("edge_case", r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b"),
+)
 _YEAR = r"((?:19[89]|20[0-9])\d)"
 _TAX_YEAR = re.compile(
     rf"\b(?:tax year|ty|revision|rev\.?) ?{_YEAR}\b"
@@ -30,6 +44,7 @@ class Query:
     doc_ids: frozenset[str]
     fields: tuple[str, ...]
     year: int
+    kind: Kind = "concept"
 
 
 class QueryReader:
@@ -59,7 +74,10 @@ class QueryReader:
         }
         year = _TAX_YEAR.search(normalize(rest)) or re.search(rf"\b{_YEAR} §|§ \(?(?:for |from )?{_YEAR}\b", rest)
         tax_year = int(next(filter(None, year.groups()))) if year else 0
-        return Query(text, spelt, frozenset(doc_ids), _fields(rest, bool(doc_ids)), tax_year)
+        fields = _fields(rest, bool(doc_ids))
+        usual: Kind = "field" if fields else "concept"
+        kind = next((kind for kind, pattern in _KINDS if re.search(pattern, text, re.I)), usual)
+        return Query(text, spelt, frozenset(doc_ids), fields, tax_year, kind)
 
     def _documents(self, text: str) -> tuple[str, str, set[str]]:
         """The text with names spelt out, the text with a mark in their place, and the documents named."""

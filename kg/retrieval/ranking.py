@@ -71,7 +71,11 @@ def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def score_of(index: Index, scores: np.ndarray, chunk: Chunk) -> float:
-    rows = index.rows_of(chunk)
+    indexed: Chunk | None = chunk
+    # A bibliography's entry is indexed under the first of its group.
+    while indexed and indexed.role == "grouped":
+        indexed = index.beside(indexed, -1)
+    rows = index.rows_of(indexed or chunk)
     return max(scores[rows.start : rows.stop].tolist(), default=-np.inf)
 
 

@@ -35,7 +35,7 @@ class Searcher:
             scores = reranking.rerank(index, query.text, scores, load_cross_encoder(DEFAULT_RERANKER))
         matches = best_chunks(index, scores, _POOL)
         if expand:
-            matches = expansion.expand(index, matches, scores)
+            matches = expansion.expand(index, query, matches, scores)
         merger = Merger(index, matches, scores)
         hits = merger.hits()
         if len(hits) < k:

@@ -168,7 +168,7 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
     for chunk, node in zip(chunks, nodes, strict=True):
         facet = facets.setdefault(tuple(getattr(chunk, key) for key in FACETS), len(facets))
         for passage in _stored_passages(chunk, node):
-            counts = Counter(terms(passage))
+            counts = Counter(terms(f"{passage} {chunk.keywords}"))
             for term, count in counts.items():
                 postings[term].append((len(rows), count))
             rows.append((chunk.position, counts.total(), facet))

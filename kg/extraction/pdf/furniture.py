@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from kg.extraction.pdf.page import Line, Page, rows_of
 
-_MARGIN = 0.12
+_MARGIN = 0.15
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
 _CONTINUED = re.compile(r"\(continued(?: (?:on|from) .{0,50})?\)", re.I)
 
@@ -41,7 +41,7 @@ def drop_furniture(pages: list[Page]) -> None:
 
 def _margin_lines(page: Page) -> list[Line]:
     """The outermost rows, where a gap sets them off from the body, and text turned along an edge."""
-    found = [line for line in page.lines if not line.upright and not 0.08 < line.x0 / page.width < 0.92]
+    found = [line for line in page.lines if not line.upright and not 0.12 < line.x0 / page.width < 0.85]
     rows = rows_of([line for line in page.lines if line.upright])
     for ordered in (rows, rows[::-1]):
         for count, row in enumerate(ordered[:3], 1):
@@ -50,7 +50,11 @@ def _margin_lines(page: Page) -> list[Line]:
             gap = abs(ordered[count][0].baseline - row[0].baseline) if count < len(ordered) else page.height
             if gap > 1.45 * min(line.size for line in row) or (count == 1 and _is_page_number(row)):
                 found += [line for outer in ordered[:count] for line in outer if line not in found]
-    return [line for line in found if line.size < 13 and not (line.tag.heading and line.bold and line.words > 1)]
+    return [
+        line
+        for line in found
+        if (line.size < 13 or not line.upright) and not (line.tag.heading and line.bold and line.words > 1)
+    ]
 
 
 def _is_page_number(row: list[Line]) -> bool:

@@ -3,14 +3,15 @@
 import itertools
 import re
 
-from kg.extraction.blocks import FROM_TAGS, Block
-from kg.extraction.pdf.floats import gather_floats
+from kg.extraction.blocks import FROM_TAGS, Block, equation
+from kg.extraction.pdf.floats import CAPTION, gather_floats
 from kg.extraction.pdf.headings import apply_bookmarks, heading_rank, join_split_headings, run_in_title
 from kg.extraction.pdf.order import reading_order
 from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, body_size, bounds
 from kg.extraction.pdf.paragraphs import Paragraph, line_spacing, mend_across_columns, split_paragraphs
 from kg.extraction.pdf.tables import find_tables
 from kg.extraction.pdf.wrapping import Joiner
+from kg.extraction.sentences import sentence_spans
 
 _ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note"}
 _LEADERS = re.compile(r"(?: ?\.){4,}")
@@ -22,7 +23,7 @@ class Layout:
 
     def __init__(self, pages: list[Page]) -> None:
         self.pages = pages
-        self._confidence = {page.number: page.confidence for page in pages}
+        self._by_number = {page.number: page for page in pages}
         lines = [line for page in pages for line in page.lines]
         self._has_heading_tags = sum(bool(line.tag.heading) for line in lines) > 3
         self.joiner = Joiner(lines)
@@ -41,7 +42,9 @@ class Layout:
             for table, run in itertools.groupby(lines, key=tables.get):
                 on_page += [table] if table else split_paragraphs(list(run), spacing)
             _mark_notes(on_page, icons)
-            paragraphs += gather_floats(on_page, self.body_size)
+            paragraphs += (
+                gather_floats(on_page, self.body_size, self._by_number[on_page[0].lines[0].page]) if on_page else []
+            )
         return paragraphs
 
     def _arrange(self, page: Page) -> tuple[list[Line], dict[Line, Paragraph], list[Line]]:
@@ -61,12 +64,16 @@ class Layout:
                     Line(page.number, line.spans, x0, y0, x1, y1, y0 + line.size, line.size, "table", line.tag)
                 )
                 tables[lines[-1]] = table
-        return lines if page.confidence == FROM_TAGS else reading_order(lines), tables, icons
+        return (
+            lines if page.confidence == FROM_TAGS else reading_order(lines, trust_drawing=not page.has_form_values),
+            tables,
+            icons,
+        )
 
     def blocks(self, paragraphs: list[Paragraph], bookmarks: list[Bookmark]) -> list[Block]:
         blocks = join_split_headings([self.block(paragraph) for paragraph in paragraphs])
         apply_bookmarks(blocks, bookmarks)
-        return _join_continued_tables([block for block in blocks if block.text])
+        return join_continued_tables([block for block in blocks if block.text])
 
     def text(self, lines: list[Line]) -> str:
         return _LEADERS.sub("", self.joiner.join([line.text for line in lines])).strip()
@@ -75,11 +82,11 @@ class Layout:
         lines = paragraph.lines
         block = Block("paragraph", "", role=paragraph.role, size=paragraph.size, lines=list(lines))
         block.links = self.joiner.links(lines)
-        block.confidence = self._confidence[lines[0].page]
+        block.confidence = self._by_number[lines[0].page].confidence
         if paragraph.rows:
-            block.kind, block.title = "table", self.text(paragraph.caption)
+            block.kind, block.title = "table", _caption_title(self.text(paragraph.caption))
             rows = (" | ".join([self.text(cell) for cell in row]).rstrip("| ") for row in paragraph.rows)
-            block.text = "\n".join(filter(None, [block.title, *rows]))
+            block.text = "\n".join(filter(None, [self.text(paragraph.caption), *rows]))
             if sum(bool(_LEADERS.search(line.text)) for line in lines) and re.match(r"Contents\b", block.text):
                 block.role = "contents"
             return block
@@ -87,7 +94,12 @@ class Layout:
         if paragraph.role in _ICONS.values():
             block.title, block.closed = paragraph.role.capitalize(), True
         elif paragraph.role == "caption":
-            block.kind, block.title, block.closed = "caption", block.text, True
+            block.kind, block.title, block.closed = "caption", _caption_title(block.text), True
+        elif paragraph.role in ("footnote", "margin"):
+            block.closed = True
+        elif paragraph.role == "equation":
+            printed = "\n".join(" ".join(line.text for line in row) for row in paragraph.printed_rows())
+            block.kind, block.role, block.attributes = "equation", "", equation(printed).attributes
         elif _CONTENTS_ENTRY.search(paragraph.text) and lines[0].page <= 4:
             block.role = "contents"
         elif (rank := heading_rank(paragraph, self.body_size, headings_are_tagged=self._has_heading_tags)) is not None:
@@ -101,6 +113,12 @@ class Layout:
         return block
 
 
+def _caption_title(caption: str) -> str:
+    """A caption's label and first sentence."""
+    ends = [end for _, end in sentence_spans(caption) if end > 15]
+    return caption[: ends[0]].strip() if ends and len(caption) > 120 else caption
+
+
 def _mark_notes(paragraphs: list[Paragraph], icons: list[Line]) -> None:
     """An icon marks the paragraph that is set beside it."""
     for icon in icons:
@@ -111,23 +129,25 @@ def _mark_notes(paragraphs: list[Paragraph], icons: list[Line]) -> None:
                 break
 
 
-def _join_continued_tables(blocks: list[Block]) -> list[Block]:
+def join_continued_tables(blocks: list[Block]) -> list[Block]:
     joined: list[Block] = []
+    last: Block | None = None
     for block in blocks:
-        last = joined[-1] if joined else None
-        if last and last.kind == block.kind == "table" and _continues_table(last, block):
-            printed = set(last.text.split("\n")[:3])
+        if last and block.kind == "table" and _continues_table(last, block, adjacent=joined[-1] is last):
+            printed = set(last.text.split("\n")[:4])
             rows = block.text.split("\n")[bool(block.title) :]
             last.text = "\n".join([last.text, *itertools.dropwhile(printed.__contains__, rows)])
             last.lines += block.lines
             last.links += block.links
         else:
             joined.append(block)
+            last = block if block.kind == "table" else last
     return joined
 
 
-def _continues_table(first: Block, second: Block) -> bool:
+def _continues_table(first: Block, second: Block, *, adjacent: bool) -> bool:
     if second.title:
-        return re.search(r"\bcont(?:inued|\.|’d)", second.title, re.I) is not None
-    turned = second.page == first.lines[-1].page + 1
-    return turned and abs(first.text.rpartition("\n")[2].count("|") - second.text.rpartition("\n")[2].count("|")) <= 1
+        says_so = re.search(r"\bcont(?:inued|\.|’d)", second.text.partition("\n")[0], re.I)
+        return bool(says_so or CAPTION.match(second.title)) and second.title.split()[:2] == first.title.split()[:2]
+    columns = [block.text.rpartition("\n")[2].count("|") for block in (first, second)]
+    return adjacent and second.page == first.lines[-1].page + 1 and abs(columns[0] - columns[1]) <= 1

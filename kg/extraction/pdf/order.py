@@ -12,8 +12,8 @@ _GUTTER = 5.0
 _PROSE_WORDS = 4
 
 
-def reading_order(lines: list[Line]) -> list[Line]:
-    if _drawn_in_order(lines):
+def reading_order(lines: list[Line], *, trust_drawing: bool) -> list[Line]:
+    if trust_drawing and _drawn_in_order(lines):
         return lines
     return _cut([line for line in lines if line.upright]) + [line for line in lines if not line.upright]
 

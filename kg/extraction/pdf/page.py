@@ -1,6 +1,7 @@
 """A PDF page as styled lines with their places."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from kg.extraction.blocks import FROM_LAYOUT, Link
@@ -50,6 +51,24 @@ class Line:
     tag: Tag
     upright: bool = True
     links: list[Link] = field(default_factory=list)
+    # On a page that was turned upright to be read: the angle, and the page's size once turned.
+    turned: tuple[int, float, float] | None = None
+
+    @property
+    def rect(self) -> Rect:
+        """The line's place on the page as a viewer shows it."""
+        angle, width, height = self.turned or (0, 0, 0)
+        if angle == 90:
+            return self.y0, width - self.x1, self.y1, width - self.x0
+        if angle == 270:
+            return height - self.y1, self.x0, height - self.y0, self.x1
+        if angle == 180:
+            return width - self.x1, height - self.y1, width - self.x0, height - self.y0
+        return self.x0, self.y0, self.x1, self.y1
+
+    @property
+    def font(self) -> str:
+        return max(self.spans, key=lambda span: len(span.text)).font
 
     @property
     def bold(self) -> bool:
@@ -95,6 +114,7 @@ class Page:
     # Thin horizontal and vertical strokes, which outline tables and boxes.
     rules: list[Rect] = field(default_factory=list)
     confidence: float = FROM_LAYOUT
+    has_form_values: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,8 +162,13 @@ def rows_of(lines: list[Line]) -> list[list[Line]]:
 
 
 def body_size(lines: list[Line]) -> float:
-    """The type size that most of the text is set in."""
-    letters: dict[float, int] = {}
-    for line in lines:
-        letters[line.size] = letters.get(line.size, 0) + len(line.text)
-    return max(letters, key=letters.__getitem__, default=10.0)
+    """The type size that most of the text is set in. Notes and references come last, so the start counts for more."""
+    letters: Counter[float] = Counter()
+    for index, line in enumerate(lines):
+        letters[line.size] += len(line.text) * (3 if index < len(lines) / 2 else 1)
+    # Justification may stretch the type a little from line to line.
+    return max(
+        letters,
+        key=lambda size: (sum(n for other, n in letters.items() if abs(other - size) < 0.15), letters[size]),
+        default=10.0,
+    )

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, has_letters
+from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, has_letters, rows_of
 from kg.extraction.sentences import ends_sentence
 
 _ITEM_END = re.compile(r"(?:[;,]|[;,] (?:and|or|plus|minus))$")
@@ -23,6 +23,9 @@ class Paragraph:
     @property
     def size(self) -> float:
         return max(self.lines, key=lambda line: len(line.text)).size
+
+    def printed_rows(self) -> list[list[Line]]:
+        return rows_of(self.lines)
 
     @property
     def text(self) -> str:
@@ -75,10 +78,15 @@ def _starts_paragraph(current: list[Line], line: Line, spacing: dict[float, floa
     stopped = ends_sentence(above.text)
     if LIST_LABEL.match(line.text) and (stopped or word_would_fit or _ITEM_END.search(above.text)):
         return True
+    if line.spans[0].raised and stopped:
+        return True
+    # A heading may differ from the text under it in nothing but its typeface.
+    if word_would_fit and len(current) <= 2 and not line.text[0].islower() and not _fonts(above) & _fonts(line):
+        return True
     if _starts_bold(line) and not _ends_bold(above) and (stopped or word_would_fit):
         return True
     if all(piece.bold for piece in current) and not _starts_bold(line) and has_letters(line.text):
-        return word_would_fit and not stopped
+        return not stopped and (word_would_fit or (line.text[0].isupper() and above.font != line.font))
     indent = line.x0 - first_of_row.x0
     hanging = len(current) == 1 and LIST_LABEL.match(above.text) is not None
     if LIST_LABEL.match(current[0].text) and len(current) > 1 and indent < -0.5 * line.size:
@@ -95,6 +103,10 @@ def _runs_on(above: Line, line: Line) -> bool:
 
 def _first_word_width(line: Line) -> float:
     return (line.x1 - line.x0) * (len(line.text.partition(" ")[0]) + 1) / len(line.text)
+
+
+def _fonts(line: Line) -> set[str]:
+    return {span.font for span in line.spans if len(span.text) > 3}
 
 
 def _starts_bold(line: Line) -> bool:
@@ -121,12 +133,12 @@ def _cut_short(earlier: list[Paragraph], rest: Paragraph) -> Paragraph | None:
     first, size = rest.lines[0], rest.size
     if LIST_LABEL.match(first.text) and not _reads_as_number(earlier, first):
         return None
-    if _starts_bold(first) and not first.text[0].islower():
+    if _starts_bold(first) and not first.text[0].islower() and first.text[0] != "(":
         return None
     floats = 0
     for paragraph in reversed(earlier[-60:]):
         last = paragraph.lines[-1]
-        if last.page < first.page - 3:
+        if last.page < first.page - 3 or paragraph.role == "equation":
             break
         is_float = paragraph.rows or paragraph.role in ("caption", "footnote", "margin")
         if is_float or (

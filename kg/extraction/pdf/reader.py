@@ -2,24 +2,22 @@
 
 import functools
 import itertools
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable
 
 import pymupdf
 
 from kg.errors import LockedFileError, UnreadableFileError
-from kg.extraction.blocks import FROM_TAGS, Link
-from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, Pdf, Rect, Span, Tag, text_of
+from kg.extraction.blocks import FROM_LAYOUT, FROM_OCR, FROM_TAGS, Link
+from kg.extraction.pdf.lines import is_overprinted, join_pieces, join_scattered, read_pieces, without_overprint
+from kg.extraction.pdf.page import Bookmark, Line, Page, Pdf, Rect
 
 MAX_PAGES = 10_000
 
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE | pymupdf.TEXT_COLLECT_STRUCTURE
-_BOLD = re.compile(r"Bold|Bd|Blk|Black|Heavy|Demi|Dem$|Medi(?!um)|Semibold|BX\d|\.BI?\b|-BI?$", re.I)
-_ITALIC = re.compile(r"Itali?|Obli|It$|TI\d|\.B?I\b")
-_INLINE_TAGS = frozenset({"Span", "Link", "Reference", "Quote", "Code", "Em", "Strong", "Sub", "NonStruct", "Annot"})
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
+_OCR_DPI = 300
 
 # MuPDF would print its complaints to stdout, where results go.
 pymupdf.TOOLS.mupdf_display_errors(False)
@@ -37,94 +35,80 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
         if len(document) > MAX_PAGES:
             raise UnreadableFileError(f"it has {len(document):,} pages and the limit is {MAX_PAGES:,}; split it")
         heights = functools.cache(lambda number: document.page_cropbox(number).height)
-        pages = [_read_page(page, heights) for page in document]
-        return Pdf(pages, _bookmarks(document), [])
+        problems: dict[str, list[int]] = defaultdict(list)
+        pages = [_read_page(page, heights, problems) for page in document]
+        reports = [
+            f"page{'s' * (len(numbers) > 1)} {_listed(numbers)}: {problem}" for problem, numbers in problems.items()
+        ]
+        return Pdf(pages, _bookmarks(document), reports)
 
 
-def _read_page(source: pymupdf.Page, heights: Any) -> Page:
+def _read_page(source: pymupdf.Page, heights: Callable[[int], float], problems: dict[str, list[int]]) -> Page:
     number = source.number + 1
-    blocks = source.get_text("dict", flags=_FLAGS)["blocks"]
-    pieces = [
-        line for tag, raw in _tagged_lines(blocks, Tag(), itertools.count(1)) if (line := _line(number, raw, tag))
-    ]
-    page = Page(number, source.rect.width, source.rect.height, _join_pieces(pieces), _rules(source))
-    if len({line.tag.element for line in pieces}) > 1:
-        page.confidence = FROM_TAGS
+    if source.rotation:
+        source.remove_rotation()
+    pieces, garbled = _pieces(source)
+    turn = _turn(source, pieces)
+    if turn:
+        source.set_rotation(turn)
+        source.remove_rotation()
+        pieces, garbled = _pieces(source)
+    # A few unknown glyphs among good text are the pieces of large brackets and operators.
+    if garbled > 15 or (garbled and not pieces):
+        problems[
+            "garbled text was left out, as its font does not say which letters it draws; export it again or OCR it"
+        ].append(number)
+    confidence = FROM_TAGS if len({piece.tag.element for piece in pieces}) > 1 else FROM_LAYOUT
+    if not garbled and _is_scan(source, pieces):
+        try:
+            scanned = source.get_textpage_ocr(
+                flags=_FLAGS, dpi=_OCR_DPI, full=True, language=os.environ.get("KG_OCR_LANGUAGE", "eng")
+            )
+            pieces, confidence = read_pieces(number, source.get_text("dict", textpage=scanned)["blocks"])[0], FROM_OCR
+        except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+            problems[
+                "a scanned image needs OCR; install Tesseract (apt install tesseract-ocr) and add the file again"
+            ].append(number)
+    lines = join_pieces(pieces) if confidence == FROM_TAGS else join_scattered(join_pieces(pieces))
+    page = Page(number, source.rect.width, source.rect.height, lines, _rules(source), confidence)
+    page.has_form_values = bool(source.first_widget) and confidence != FROM_TAGS
+    for line in lines if turn else []:
+        line.turned = turn, page.width, page.height
     _attach_links(source, page.lines, heights)
     return page
 
 
-def _tagged_lines(blocks: list[Any], tag: Tag, numbers: Iterator[int]) -> Iterator[tuple[Tag, Any]]:
-    for block in blocks:
-        if "lines" in block:
-            for line in block["lines"]:
-                yield tag, line
-        elif "blocks" in block:
-            yield from _tagged_lines(block["blocks"], _enter(tag, block["std"], next(numbers)), numbers)
+def _pieces(source: pymupdf.Page) -> tuple[list[Line], int]:
+    pieces, garbled = read_pieces(source.number + 1, source.get_text("dict", flags=_FLAGS)["blocks"])
+    if is_overprinted(pieces):
+        return read_pieces(source.number + 1, without_overprint(source.get_text("rawdict", flags=_FLAGS)["blocks"]))
+    return pieces, garbled
 
 
-def _enter(tag: Tag, name: str, number: int) -> Tag:
-    if name in _INLINE_TAGS:
-        return tag
-    inner = replace(tag, element=number)
-    if name == "Table":
-        inner.table = tag.table or number
-    elif name == "TR":
-        inner.row, inner.cell = number, 0
-    elif name in ("TD", "TH"):
-        inner.cell = number
-    elif name == "LI":
-        inner.in_list = True
-    elif name == "Figure":
-        inner.in_figure = True
-    elif name[:1] == "H" and name[1:].isdigit():
-        inner.heading = int(name[1:])
-    return inner
+def _turn(source: pymupdf.Page, pieces: list[Line]) -> int:
+    """The rotation that brings a page upright, if most of its text is set sideways, as a wide table may be."""
+    if sum(len(piece.text) * (-1 if piece.upright else 1) for piece in pieces) <= 0:
+        return 0
+    lines = [line for block in source.get_text("dict", flags=0)["blocks"] for line in block["lines"]]
+    direction = Counter((round(line["dir"][0]), round(line["dir"][1])) for line in lines).most_common(1)[0][0]
+    return {(0, -1): 90, (0, 1): 270, (-1, 0): 180}.get(direction, 0)
 
 
-@functools.cache
-def _style(font: str, flags: int) -> tuple[bool, bool]:
-    bold = bool(flags & pymupdf.TEXT_FONT_BOLD or _BOLD.search(font))
-    return bold, bool(flags & pymupdf.TEXT_FONT_ITALIC or _ITALIC.search(font))
+def _is_scan(source: pymupdf.Page, pieces: list[Line]) -> bool:
+    """A page-sized image with no more text over it than a stamp, or any image on a page without text."""
+    letters = sum(len(piece.text) for piece in pieces)
+    if letters > 100 or not source.get_images():
+        return False
+    covered = sum(abs(pymupdf.Rect(image["bbox"]) & source.rect) for image in source.get_image_info())
+    return bool(covered > (0.8 if letters else 0.02) * abs(source.rect))
 
 
-def _line(page: int, raw: Any, tag: Tag) -> Line | None:
-    spans: list[Span] = []
-    main, longest = None, 0
-    for piece in raw["spans"]:
-        text, flags, box = piece["text"], piece["flags"], piece["bbox"]
-        if not text.isprintable():
-            text = _INVISIBLE.sub("", text)
-        length = len(text.strip(" ."))
-        if piece["size"] > 1 and (length > longest or (main is None and text.strip())):
-            main, longest = piece, length
-        if spans and not text.strip():
-            spans[-1].text += text
-        elif text.strip():
-            bold, italic = _style(piece["font"], flags)
-            spans.append(Span(text, box[0], box[2], piece["size"], piece["font"], bold, italic, bool(flags & 1)))
-    visible = [span for span in spans if span.size > 1]
-    if main is None or not visible:
-        return None
-    size, baseline = round(main["size"], 1), main["origin"][1]
-    upright = raw["dir"][0] > 0.9
-    # Fonts claim all sorts of heights, so an upright line's comes from its size.
-    y0, y1 = (baseline - 0.85 * size, baseline + 0.25 * size) if upright else (raw["bbox"][1], raw["bbox"][3])
-    return Line(page, spans, visible[0].x0, y0, visible[-1].x1, y1, baseline, size, text_of(spans), tag, upright)
-
-
-def _join_pieces(pieces: list[Line]) -> list[Line]:
-    """Mend the lines that a link, a tag, a list label or wide justification broke."""
-    lines: list[Line] = []
-    for piece in pieces:
-        last = lines[-1] if lines else None
-        if last and last.upright and piece.upright and last.tag.cell == piece.tag.cell and last.same_row(piece):
-            gap = (piece.x0 - last.x1) / max(piece.size, last.size)
-            if -0.5 < gap < (2.5 if LIST_LABEL.fullmatch(last.text) else 0.7):
-                last.extend(piece)
-                continue
-        lines.append(piece)
-    return lines
+def _listed(numbers: list[int]) -> str:
+    runs = [
+        [number for _, number in run]
+        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _rules(page: pymupdf.Page) -> list[Rect]:
@@ -144,7 +128,7 @@ def _rules(page: pymupdf.Page) -> list[Rect]:
     return rules
 
 
-def _attach_links(page: pymupdf.Page, lines: list[Line], heights: Any) -> None:
+def _attach_links(page: pymupdf.Page, lines: list[Line], heights: Callable[[int], float]) -> None:
     for link in page.get_links():
         target = link.get("page")
         if not isinstance(target, int) or target < 0 or "to" not in link or "file" in link:

@@ -9,6 +9,7 @@ from kg.extraction.pdf.paragraphs import Paragraph
 
 Rows = list[list[list[Line]]]
 
+_LEADER = ". ."
 _MAX_RULES = 3000
 
 
@@ -21,6 +22,33 @@ def table_of(rows: Rows, caption: list[Line] | None = None) -> Paragraph:
     return Paragraph((caption or []) + lines, rows=rows, caption=caption or [])
 
 
+def unruled_rows(lines: list[Line]) -> Rows:
+    """Rows from lines in the order drawn, which is nearly always cell by cell. Otherwise, the printed rows."""
+    rows: Rows = []
+    for line in lines:
+        cell = rows[-1][-1] if rows else []
+        if (
+            cell
+            and 0.5 * line.size < line.baseline - cell[-1].baseline < 1.45 * line.size
+            and line.overlap(cell[-1]) > 0
+            and (len(rows[-1]) > 1 or not line.text[0].isupper())
+            and not re.fullmatch(r"[\W\d]+", cell[-1].text)
+        ):
+            cell.append(line)
+        elif (
+            cell
+            and line.x0 > cell[0].x0 + 5
+            and line.baseline < max(c[-1].baseline for c in rows[-1]) + 0.6 * line.size
+        ):
+            rows[-1].append([line])
+        else:
+            rows.append([[line]])
+    printed = rows_of(lines)
+    tops = [row[0][0].baseline for row in rows]
+    is_downward = sum(later < earlier for earlier, later in itertools.pairwise(tops)) <= 2
+    return rows if is_downward and len(rows) <= len(printed) + 2 else [[[line] for line in row] for row in printed]
+
+
 def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
     tables = []
     for number, group in itertools.groupby(lines, key=lambda line: line.tag.table):
@@ -31,9 +59,17 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
         ]
         # A table of one column is only a frame around prose, and one of one row a way to lay out a title.
         if len(rows) > 1 and any(len(row) > 1 for row in rows):
+            rows = [part for row in rows for part in _spread(row)]
             caption = list(itertools.takewhile(lambda line: not line.tag.cell, members))
             tables.append(_with_title_row(rows, caption))
     return tables
+
+
+def _spread(row: list[list[Line]]) -> Rows:
+    """A whole header may be tagged as one cell."""
+    printed = rows_of(row[0]) if len(row) == 1 else []
+    is_header = any(len(pieces) > 4 and not any(_LEADER in line.text for line in pieces) for pieces in printed)
+    return [[[line] for line in pieces] for pieces in printed] if is_header else [row]
 
 
 def _with_title_row(rows: Rows, caption: list[Line]) -> Paragraph:

@@ -9,6 +9,7 @@ from kg.extraction.pdf.page import Line
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)[-‐]$")
+_SCRIPT_TURNS = re.compile(r"(?<=[A-Za-z])(?=[\u0590-\u06ff])|(?<=[\u0590-\u06ff])(?=[A-Za-z])")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
 
 
@@ -24,7 +25,7 @@ class Joiner:
         joined = ""
         for text in texts:
             joined = self._ending(joined, text) + text if joined else text
-        return joined.replace("\xad", "")
+        return joined if joined.isascii() else _SCRIPT_TURNS.sub(" ", joined.replace("\xad", ""))
 
     def _ending(self, text: str, following: str) -> str:
         last = text[-1]

@@ -12,7 +12,8 @@ from kg.schema import Box, Chunk, Edge, Metadata
 
 Properties = dict[str, Any]
 
-_CHUNK_FIELDS = [field.name for field in fields(Chunk)]
+_CHUNK_FIELDS = [field.name for field in fields(Chunk) if field.name != "attributes"]
+_KNOWN = frozenset(_CHUNK_FIELDS)
 _EDGE_FIELDS = [field.name for field in fields(Edge) if field.name not in ("start", "end")]
 
 
@@ -37,7 +38,6 @@ class Entry:
     provides: list[str]
     # For each document key that it refers to, the editions that it was last linked against.
     linked: dict[str, str | None]
-    attributes: Metadata
     unread: list[str]
     unresolved: list[list[str]]
 
@@ -52,7 +52,7 @@ def files_json(files: dict[str, File]) -> str:
 
 
 def entry_properties(entry: Entry) -> Properties:
-    about = [entry.size, entry.provides, entry.attributes, entry.unread, entry.unresolved]
+    about = [entry.size, entry.provides, entry.unread, entry.unresolved]
     return {
         "_files": files_json(entry.files),
         "_written": entry.written,
@@ -70,11 +70,12 @@ def entry_from(properties: Properties) -> Entry:
 
 
 def chunk_properties(chunk: Chunk) -> Properties:
-    return {name: value for name in _CHUNK_FIELDS if (value := getattr(chunk, name)) is not None}
+    return chunk.attributes | {name: value for name in _CHUNK_FIELDS if (value := getattr(chunk, name)) is not None}
 
 
 def chunk_from(properties: Properties) -> Chunk:
     chunk = Chunk(**{name: properties[name] for name in _CHUNK_FIELDS if name in properties})
+    chunk.attributes = {name: value for name, value in properties.items() if name not in _KNOWN and name[0] != "_"}
     chunk.boxes = [Box(*box) for box in chunk.boxes]
     return chunk
 

@@ -43,7 +43,9 @@ class Linker:
         for key in keys:
             editions = [
                 Edition(
-                    other.root, [chunk for chunk in self._headed(other.root.chunk_id) if doc_key(chunk.doc_id) == key]
+                    other.root,
+                    [chunk for chunk in self._headed(other.root.chunk_id) if doc_key(chunk.doc_id) == key]
+                    or [other.root],
                 )
                 for other in self._providers.get(key, [])
             ]

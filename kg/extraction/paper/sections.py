@@ -1,0 +1,70 @@
+"""What kind of section a paper's heading opens."""
+
+import re
+
+from kg.extraction.blocks import Section
+
+ABSTRACT = re.compile(r"(?:Abstract|ABSTRACT)\b[.:—]?")
+NUMBER = re.compile(
+    r"((?:\d{1,2}|[A-Z])(?:\.\d{1,2}){1,3}|\d{1,2}|[IVX]{1,4}(?=\.)|[A-Z])\.? +(?=[^\W\d_a-z]|\d[A-Z]|[a-z]+[A-Z])"
+)
+REFERENCES = re.compile(
+    r"(?:\d+\.? |[IVX]+\. )?(?:references(?: and notes| cited)?|bibliography|literature cited|works cited):?", re.I
+)
+STANDARD = re.compile(
+    r"abstract|introduction|background|related work|(?:materials? and )?methods?(?:/design)?"
+    r"|results(?: and discussion)?|discussion"
+    r"|conclusions?|acknowledge?ments?|references|appendix|appendices",
+    re.I,
+)
+_KINDS = (
+    ("abstract", r"^abstract|^keywords|^key words"),
+    ("references", r"^references|^bibliography|(?:literature|works) cited"),
+    ("appendix", r"^appendi|^supplement|^supporting information|^additional files?"),
+    ("other", r"^acknowledg|^author|^competing|^funding|availability|^abbreviations"),
+    (
+        "related_work",
+        r"related (?:work|research|literature)|(?:prior|previous) (?:work|research)|literature review|state of the art",
+    ),
+    ("introduction", r"^introduction|^background|^motivation|^overview|^summary$|statement of need"),
+    ("results", r"^results|^findings|^evaluation|^experiments$|^experimental results|^analysis|^ablation"),
+    ("conclusion", r"conclu|future (?:work|direction)|^summary and|^outlook"),
+    ("discussion", r"^discussion|^limitations|^implications"),
+    (
+        "methodology",
+        r"method|material|approach|model|architecture|training|set-?up|design|procedure|study (?:area|site)"
+        r"|^data|implementation|experiment|framework|algorithm",
+    ),
+)
+
+
+def name_of(title: str) -> str:
+    """A heading without its number."""
+    number = NUMBER.match(title)
+    return title[number.end() if number else 0 :].strip(" .:—")
+
+
+def type_sections(root: Section) -> None:
+    """Type the top sections. Those under them inherit, but for the kinds that may stand anywhere."""
+    root.section_type = "title"
+    seen: list[str] = []
+    for section in root.sections:
+        if section.level != "section":
+            continue
+        kind = _kind(section.title)
+        if kind == "introduction" and "introduction" in seen:
+            name = name_of(section.title).lower()
+            kind = "related_work" if name.startswith("background") else "conclusion" if name == "summary" else kind
+        is_lettered = re.match(r"[A-Z]\.? ", section.title) is not None
+        if "references" in seen and (is_lettered or kind not in ("other", "references")):
+            kind = "appendix"
+        section.section_type = kind or "other"
+        seen.append(kind)
+        for inner in list(section.walk())[1:]:
+            if inner.level == "section" and kind != "abstract" and _kind(inner.title) in ("references", "related_work"):
+                inner.section_type = _kind(inner.title)
+
+
+def _kind(title: str) -> str:
+    name = name_of(title).lower()
+    return next((kind for kind, pattern in _KINDS if re.search(pattern, name)), "")

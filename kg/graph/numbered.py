@@ -1,0 +1,68 @@
+"""References by number within a paper or any other document: "Table 2", "Fig. 3", "Section 4.1", "Eq. (5)"."""
+
+import re
+from collections.abc import Iterator
+
+from kg.graph.model import Tree
+from kg.names import expand_range
+from kg.schema import Chunk, Edge
+
+_KINDS = {
+    "tab": "table",
+    "fig": "figure",
+    "sec": "section",
+    "§": "section",
+    "sub": "section",
+    "cha": "section",
+    "app": "section",
+    "eq": "equation",
+    "equ": "equation",
+    "eqs": "equation",
+    "eqn": "equation",
+}
+_NUMBER = r"(?:[A-Z]\.?)?\d+(?:\.\d+)*|[IVX]+\b|[A-Z]\b"
+_ITEM = rf"\(?(?:{_NUMBER})(?:[a-zA-H]\b)?\)?"
+_MENTION = re.compile(
+    r"(?:\b(?i:(Tables?|Tab\.|Figures?|Figs?\.?|(?:Sub)?sections?|Sect?s?\.|Chapters?|Appendix|Equations?"
+    r"|Eqn?s?\.?)) ?|(§)§? ?)"
+    rf"({_ITEM}(?:(?:, | and |, and | ?[–-] ?| to ){_ITEM})*)"
+)
+_CAPTION = re.compile(rf"(?i:(tab|fig)(?:le|ure|\.)?) ?({_NUMBER})")
+_HEADING = re.compile(rf"(?i:Appendix |Chapter |Section )?({_NUMBER})(?:[.:]? |[.:]?$)")
+
+
+def numbered_edges(tree: Tree, sentences: dict[str, list[str]]) -> Iterator[Edge]:
+    targets = {name: chunk for chunk in reversed(tree.chunks) for name in _names(chunk)}
+    for chunk in tree.chunks:
+        for sentence in sentences[chunk.chunk_id]:
+            for match in _MENTION.finditer(sentence):
+                word = (match[1] or match[2]).lower().rstrip(".")
+                # "Table 2 of [7]" and "Additional file 1: Table 2" are in some other text.
+                elsewhere = re.match(
+                    r" (?:of|in) (?:\[|[A-Z]\w+ (?:et al|and|\())", sentence[match.end() :]
+                ) or re.search(r"(?:Supplementary|file \d+:) $", sentence[: match.start()])
+                for number in (
+                    _numbers(match[3], plural=word.endswith("s") or "§§" in match[0]) if not elsewhere else []
+                ):
+                    if target := targets.get((_KINDS[word[:3]], number)):
+                        yield Edge(chunk.chunk_id, target.chunk_id, "see_also", chunk.doc_id, sentence, 0.95, "spacy")
+
+
+def _names(chunk: Chunk) -> list[tuple[str, str]]:
+    names = [("equation", number) for number in chunk.attributes.get("equations", [])]
+    if caption := _CAPTION.match(chunk.title):
+        names.append((_KINDS[caption[1].lower()], caption[2]))
+    elif chunk.level == "section" and (heading := _HEADING.match(chunk.title)):
+        names.append(("section", heading[1]))
+    return names
+
+
+def _numbers(text: str, *, plural: bool) -> list[str]:
+    ranges = re.findall(rf"({_NUMBER})(?:[a-zA-H]\b)?\)?(?:(?: ?[–-] ?| to )\(?({_NUMBER}))?", text)
+    numbers = [
+        n
+        for first, last in ranges
+        for n in (expand_range(first, last) if first.isdigit() and last.isdigit() else [first, last])
+        if n
+    ]
+    return numbers if plural else numbers[:1]
