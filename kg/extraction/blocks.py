@@ -49,7 +49,8 @@ def boxes_of(lines: Sequence[Printed], *, by_column: bool = True) -> list[Box]:
     boxes: list[Box] = []
     for line in lines:
         box, last = Box(line.page, *line.rect), boxes[-1] if boxes else None
-        if last and last.page == box.page and not (by_column and not -15 < box.y0 - last.y1 < 30):
+        is_sideways = box.y1 - box.y0 > 2 * (box.x1 - box.x0)
+        if last and last.page == box.page and (not by_column or is_sideways or -15 < box.y0 - last.y1 < 30):
             boxes[-1] = Box(box.page, *map(min, last[1:3], box[1:3]), *map(max, last[3:], box[3:]))
         else:
             boxes.append(box)

@@ -61,12 +61,14 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
         if len(rows) > 1 and any(len(row) > 1 for row in rows):
             rows = [part for row in rows for part in _spread(row)]
             caption = list(itertools.takewhile(lambda line: not line.tag.cell, members))
+            if len(header := _spread([caption])) > 1:
+                caption, rows = [line for cell in header[0] for line in cell], header[1:] + rows
             tables.append(_with_title_row(rows, caption))
     return tables
 
 
 def _spread(row: list[list[Line]]) -> Rows:
-    """A whole header may be tagged as one cell."""
+    """A whole header may be tagged as one cell, or left untagged."""
     printed = rows_of(row[0]) if len(row) == 1 else []
     is_header = any(len(pieces) > 4 and not any(_LEADER in line.text for line in pieces) for pieces in printed)
     return [[[line] for line in pieces] for pieces in printed] if is_header else [row]
