@@ -7,20 +7,33 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from kg.errors import FetchError, KgError, ModelError, NotFoundError, QueryError, StoreError, UnreadableFileError
-from kg.schema import Chunk, Edge, Hit, Results, Via
+from kg.errors import (
+    FetchError,
+    KgError,
+    LlmError,
+    ModelError,
+    NotFoundError,
+    QueryError,
+    StoreError,
+    UnreadableFileError,
+)
+from kg.schema import Chunk, Concept, Edge, Hit, Results, Via
 
 if TYPE_CHECKING:
+    from kg import concepts
     from kg.ingest.fetch import fetch
     from kg.ingest.report import AddError, AddReport
     from kg.library import Library
+    from kg.models.claude_settings import Claude
 
 __all__ = [
-    "AddError", "AddReport", "Chunk", "Edge", "FetchError", "Hit", "KgError", "Library", "ModelError", "NotFoundError",
-    "QueryError", "Results", "StoreError", "UnreadableFileError", "Via", "fetch", "open",
+    "AddError", "AddReport", "Chunk", "Claude", "Concept", "Edge", "FetchError", "Hit", "KgError", "Library",
+    "LlmError", "ModelError", "NotFoundError", "QueryError", "Results", "StoreError", "UnreadableFileError", "Via",
+    "concepts", "fetch", "open",
 ]  # fmt: skip
 
 _LAZY = {
+    "Claude": "kg.models.claude_settings",
     "Library": "kg.library",
     "AddError": "kg.ingest.report",
     "AddReport": "kg.ingest.report",
@@ -38,6 +51,8 @@ def open(store: str | os.PathLike[str] | None = None, *, embedder: str | os.Path
 
 
 def __getattr__(name: str) -> Any:
+    if name == "concepts":
+        return importlib.import_module("kg.concepts")
     if name not in _LAZY:
         raise AttributeError(f"module 'kg' has no attribute {name!r}")
     return getattr(importlib.import_module(_LAZY[name]), name)

@@ -31,3 +31,7 @@ class NotFoundError(KgError, LookupError):
 
 class FetchError(KgError):
     """A document could not be downloaded or saved."""
+
+
+class LlmError(KgError):
+    """Claude cannot be used as asked: no key, no answer, or a cost above the cap."""

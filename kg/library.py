@@ -4,7 +4,7 @@ import os
 import time
 import uuid
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,19 +13,23 @@ from kg.graph.store.location import locate
 from kg.ingest.files import PathLike, as_list, find_files
 from kg.ingest.report import AddError, AddReport
 from kg.ingest.store import Store
+from kg.models.claude_settings import Claude
 from kg.retrieval import lookup
+from kg.retrieval.concepts import all_concepts
 from kg.retrieval.filters import Where
 from kg.retrieval.index import Index
 from kg.retrieval.lookup import Step
 from kg.retrieval.search import Searcher
-from kg.schema import Chunk, Metadata, Results
+from kg.schema import Chunk, Concept, Metadata, Results
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
+    from kg.concepts.writing import Answer
     from kg.ingest.adding import Password, Progress
     from kg.ingest.check import Check
+    from kg.ingest.enriching import Enrichment, Estimate
 
 
 class Library:
@@ -115,6 +119,42 @@ class Library:
                 query, k=k, where=where or {}, expand=expand, lexical=lexical, rerank=rerank
             )
         )
+
+    def concepts(self, name: str | None = None) -> list[Concept]:
+        """All concepts and summaries, or those of a title or an id."""
+        return self._store.read(lambda index: all_concepts(index, name))
+
+    def enrich(
+        self,
+        claude: Claude,
+        *,
+        jobs: Collection[str] = ("references", "contexts", "concepts", "summaries"),
+        min_confidence: float = 0.8,
+        dry_run: bool = False,
+        announce: "Callable[[Estimate], None]" = lambda _: None,
+    ) -> "Enrichment":
+        """Have Claude do its jobs on the library. This sends the documents' text to it.
+
+        `announce` is given the estimate before anything is sent.
+        """
+        from kg.ingest.enriching import enrich
+
+        return enrich(self._store, claude, jobs, min_confidence, dry_run, announce)
+
+    def ask(
+        self,
+        question: str,
+        claude: Claude | None = None,
+        *,
+        k: int = 8,
+        where: Where | None = None,
+        dry_run: bool = False,
+        announce: "Callable[[Estimate], None]" = lambda _: None,
+    ) -> "Answer":
+        """An answer from the hits, cited and checked. This sends the question and the hits to Claude."""
+        from kg.ingest.enriching import ask
+
+        return ask(self._store, self.search(question, k, where=where), claude or Claude(), dry_run, announce)
 
     def _searcher_for(self, index: Index) -> Searcher:
         if self._searcher is None or self._searcher.index is not index:

@@ -133,12 +133,37 @@ class Hit:
     via: Via
     section_type: str = ""
     metadata: Metadata = field(default_factory=dict)
+    # Generated text about the section or document that the hit stands in, where there is any.
+    summary: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """Generated text in which [n] cites `sources[n - 1]`."""
+
+    chunk_id: str
+    # "concept" or "summary".
+    kind: str
+    title: str
+    # The document and the headings under which the topic is treated most fully.
+    scope: list[str]
+    text: str
+    sources: list[Chunk]
+    faithfulness_score: float
+    # "assembly" where it is the sources' own sentences, and otherwise the model.
+    written_by: str
+    # What the gate made of each sentence that a model wrote.
+    report: Metadata | None = None
+
+    @property
+    def source_chunk_ids(self) -> list[str]:
+        return [source.chunk_id for source in self.sources]
 
 
 class Results(list[Hit]):
     """The hits of one search, best first, and the concepts that match it."""
 
-    def __init__(self, query: str, hits: list[Hit], concepts: list[Chunk] | None = None) -> None:
+    def __init__(self, query: str, hits: list[Hit], concepts: list[Concept] | None = None) -> None:
         super().__init__(hits)
         self.query = query
         self.concepts = concepts or []

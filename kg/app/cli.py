@@ -6,7 +6,9 @@ import sys
 import typer
 
 from kg.app.commands.add import add
+from kg.app.commands.ask import ask
 from kg.app.commands.check import check
+from kg.app.commands.concepts import concepts
 from kg.app.commands.cypher import cypher
 from kg.app.commands.export import export
 from kg.app.commands.fetch import fetch
@@ -23,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (add, remove, search, show, stats, check, cypher, export, fetch):
+for command in (add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch):
     app.command()(command)
 
 

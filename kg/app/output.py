@@ -1,6 +1,7 @@
 """Printing. Results go to stdout and problems to stderr, and a document's text is never markup or an escape."""
 
 import dataclasses
+import itertools
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ from typing import Any
 import typer
 
 from kg.names import display_name
-from kg.schema import Chunk, Edge, Hit
+from kg.schema import Chunk, Concept, Edge, Hit
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -68,3 +69,30 @@ def citation(item: Chunk | Hit) -> str:
     kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
     name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
     return ", ".join(filter(None, [name, kind, Path(item.source).name, pages_label(item.pages)]))
+
+
+def print_hits(hits: Iterable[Hit]) -> None:
+    for rank, hit in enumerate(hits, 1):
+        say(f"{rank}. {citation(hit)}", bold=True)
+        if hit.breadcrumb[1:]:
+            say(" > ".join(hit.breadcrumb[1:]), indent=3, dim=True)
+        say(hit.text, indent=3)
+        say(f"{hit.score:.2f} · {hit.via} · {hit.chunk_ids[0]}\n", indent=3, dim=True)
+
+
+def print_sources(sources: Iterable[Chunk | Hit]) -> None:
+    for number, source in enumerate(sources, 1):
+        say(f"[{number}] {citation(source)}", indent=3, dim=True)
+
+
+def print_concept(concept: Concept, most_words: int | None = None) -> None:
+    """Shortened, it ends at a paragraph, so that no list is parted from its lead-in."""
+    paragraphs = concept.text.split("\n\n")
+    totals = itertools.accumulate(len(paragraph.split()) for paragraph in paragraphs)
+    shown = paragraphs[: max(1, sum(total <= most_words for total in totals))] if most_words else paragraphs
+    say(f"{concept.kind.capitalize()}: {concept.title} ({' > '.join(concept.scope)})", bold=True)
+    say("\n".join(shown), indent=3)
+    print_sources(concept.sources[: max(map(int, re.findall(r"\[(\d+)\]", " ".join(shown))), default=0)])
+    if len(shown) < len(paragraphs):
+        say(f"There is more, exceptions perhaps among it: kg concepts {concept.chunk_id}", indent=3, dim=True)
+    say()

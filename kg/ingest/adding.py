@@ -180,7 +180,7 @@ class Adder:
 
     def _vectors(self, document: Document, progress: Callable[[float], None]) -> dict[str, tuple[str, str]]:
         texts = {chunk.chunk_id: found for chunk in document.chunks if (found := passages(chunk))}
-        keys = {name: hashlib.sha256("\0".join(found).encode()).hexdigest()[:24] for name, found in texts.items()}
+        keys = {name: records.text_key(found) for name, found in texts.items()}
         known = self.documents.known_vectors(sorted(set(keys.values())))
         new = {key: texts[name] for name, key in keys.items() if key not in known}
         flat = [text for found in new.values() for text in found]

@@ -98,6 +98,10 @@ class Store:
             with self.connection.lock(wait=held is None or not version.startswith(_OPEN)) as locked:
                 if locked:
                     self._settle()
+        return self.read_as_held(reader)
+
+    def read_as_held(self, reader: Callable[[Index], Result]) -> Result:
+        """Read the snapshot as it is: within a write, the library as it was before that write."""
         with self._snapshot.transaction():
             record = self._snapshot.record()
             assert record
@@ -162,6 +166,7 @@ class Store:
 
     def _settle(self) -> None:
         """Finish the last write, whoever began it, and bring the snapshot up to date. The caller holds the lock."""
+        from kg.concepts.build import refresh_concepts
         from kg.graph.store.relinking import Linker
 
         db, documents = self.connection, self.documents
@@ -171,14 +176,24 @@ class Store:
         if record["version"].startswith(_OPEN) or record["version"] != self._version():
             documents.prepare()
             Linker(documents, documents.catalog(), self.embedder(record).similarity).relink_stale()
-            record["version"] = uuid.uuid4().hex
-            db.update_record(version=record["version"])
-            db.flush()
+            # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
+            with self._updating():
+                self._snapshot.update(documents, record)
+                refresh_concepts(Index(self._snapshot, ""), db, documents, self.embedder(record))
+                record["version"] = uuid.uuid4().hex
+                db.update_record(version=record["version"])
+                db.flush()
+                self._snapshot.update(documents, record)
+        else:
+            with self._updating():
+                self._snapshot.update(documents, record)
+
+    def _updating(self) -> contextlib.AbstractContextManager[object]:
         try:
-            self._snapshot.update(documents, record)
+            self._snapshot.record()
         except sqlite3.DatabaseError:
             self._snapshot.discard()
-            self._snapshot.update(documents, record)
+        return self._snapshot.transaction("IMMEDIATE")
 
     @contextlib.contextmanager
     def _disk_errors(self) -> Iterator[None]:

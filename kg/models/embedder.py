@@ -44,6 +44,9 @@ class Embedder:
         vector: np.ndarray = unit(self._runtime.run(encodings, bulk=False))[0]
         return vector
 
+    def count(self, text: str) -> int:
+        return len(self._runtime.tokenizer.encode(text, add_special_tokens=False))
+
     def similarity(self, left: list[str], right: list[str]) -> np.ndarray:
         """Cosines of short labels. Each is embedded alone, so that none depends on its batch."""
         cosines: np.ndarray = (

@@ -56,6 +56,8 @@ def export_model(name: str, job: str, folder: Path) -> None:
     torch.onnx.export(
         graph, tuple(batch.values()), folder / "float32.onnx", input_names=inputs, dynamic_axes=axes, dynamo=False
     )
+    # The export drops any input that the model ignores.
+    inputs = [node.name for node in onnx.load(folder / "float32.onnx").graph.input]
     _quantize(folder)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
 

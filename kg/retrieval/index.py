@@ -64,6 +64,23 @@ class Index:
                 matrix[start:end] = block
         return matrix
 
+    def vectors_of(self, chunk: Chunk) -> np.ndarray:
+        """One chunk's vectors, without loading all the others."""
+        document, rows = self._by_root[chunk.chunk_id.partition(":")[0]], self.rows_of(chunk)
+        start, end = self._offsets[document]
+        with self.snapshot.transaction() as db, db.blobopen("vectors", "data", document, readonly=True) as blob:
+            width = len(blob) // max(1, end - start)
+            blob.seek(int(rows.start - start) * width)
+            data = blob.read(len(rows) * width)
+        return np.frombuffer(data, "<f2").reshape(len(rows), width // 2).astype(np.float32)
+
+    @functools.cached_property
+    def generated(self) -> tuple[list[str], np.ndarray]:
+        """The ids and vectors of the concepts and summaries."""
+        rows = self.snapshot.select("SELECT id, vector FROM generated ORDER BY id")
+        vectors = np.frombuffer(b"".join(row[1] for row in rows), "<f2").astype(np.float32)
+        return [row[0] for row in rows], vectors.reshape(len(rows), -1 if rows else 0)
+
     def bm25(self, query: str) -> np.ndarray:
         """Postings are kept by document and weighed here, so that adding a document rebuilds no other's."""
         scores = np.zeros(self.size, np.float32)
@@ -128,7 +145,9 @@ class Index:
         return found[0] if found else Chunk("")
 
     def _edges_at(self, chunk_id: str) -> list[Edge]:
-        return self.snapshot.edges("(start = ? OR end = ?) AND type != 'external_ref'", chunk_id, chunk_id)
+        return self.snapshot.edges(
+            "(start = ? OR end = ?) AND type NOT IN ('external_ref', 'derived_from')", chunk_id, chunk_id
+        )
 
 
 def _rarity(found: int, among: int) -> float:

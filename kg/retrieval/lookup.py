@@ -132,7 +132,9 @@ def path(index: Index, start: Chunk, end: Chunk) -> list[Step]:
         for edge in sorted(edges, key=lambda edge: (edge.edge_type == "parent_of", edge.start != here)):
             there = edge.end if edge.start == here else edge.start
             if there not in ways and (
-                edge.edge_type != "external_ref" or start.chunk_id == here or there == end.chunk_id
+                edge.edge_type not in ("external_ref", "derived_from")
+                or start.chunk_id == here
+                or there == end.chunk_id
             ):
                 ways[there] = [*ways[here], Step(edge, chunk(index, there))]
                 queue.extend([there] if ways[there][-1].chunk.chunk_type != "external" else [])
@@ -168,7 +170,7 @@ def statistics(index: Index) -> dict[str, Any]:
     return {
         **{key: record.get(key) for key in ("format", "embedder", "chunk_size", "chunk_overlap")},
         "documents": len(index.entries),
-        "chunks": levels.total() - levels["external"],
+        "chunks": levels.total() - levels["external"] - levels["concept"],
         "edges": sum(edge_types.values()),
         "levels": dict(levels.most_common()),
         "edge_types": edge_types,

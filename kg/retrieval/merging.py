@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kg.retrieval.concepts import summary_above
 from kg.retrieval.index import Index
 from kg.retrieval.passages import parts, table_head
 from kg.retrieval.ranking import Match, score_of
@@ -128,7 +129,12 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
         if run.words <= MAX_HIT_WORDS
         else _matching_rows(index, best, scores)
     )
-    entry = index.entry_of(best)
+    entry, summary = index.entry_of(best), summary_above(index, best)
+    facts = {
+        name: value
+        for name, value in (entry.root.attributes | best.attributes).items()
+        if name not in ("abstract", "generated_context")
+    }
     return Hit(
         text=text,
         source=best.source,
@@ -143,9 +149,8 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
         chunk_ids=[chunk.chunk_id for chunk in run.chunks],
         via=run.best.via,
         section_type=best.section_type,
-        metadata={name: value for name, value in entry.root.attributes.items() if name != "abstract"}
-        | best.attributes
-        | entry.files[entry.root.source].metadata,
+        metadata=facts | entry.files[entry.root.source].metadata,
+        summary=summary.text if summary else "",
     )
 
 

@@ -41,7 +41,7 @@ def _header(chunk: Chunk, depth: int) -> str:
     path = [title, *[heading for heading in headings if not _EMPTY_HEADING.match(heading)][-depth:]]
     if chunk.doc_type == "form":
         path += [field.replace("_", " ") for field in chunk.canonical_ids if field_number(field)]
-    return " > ".join(path) + (f"\n{chunk.context}" if chunk.context else "")
+    return "\n".join(filter(None, [" > ".join(path), chunk.attributes.get("generated_context"), chunk.context]))
 
 
 def parts(chunk: Chunk) -> list[str]:

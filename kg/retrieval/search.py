@@ -7,6 +7,7 @@ from kg.models import DEFAULT_RERANKER
 from kg.models.cross_encoder import load_cross_encoder
 from kg.models.embedder import Embedder
 from kg.retrieval import expansion, reranking
+from kg.retrieval.concepts import as_concept, matching_concepts
 from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
@@ -40,4 +41,5 @@ class Searcher:
         hits = merger.hits()
         if len(hits) < k:
             hits += merger.further_hits(best_chunks(index, scores, 8 * k + _POOL).values(), hits[-1].score)
-        return Results(text, hits[:k])
+        concepts = matching_concepts(index, query.text, self._embedder.query(query.text), scores, allowed)
+        return Results(text, hits[:k], [as_concept(index, match.chunk) for match in concepts])

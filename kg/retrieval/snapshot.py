@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kg.graph.store import records
+from kg.graph.store.generated import derivation
 from kg.graph.store.records import Entry
+from kg.graph.topics import topic_key, topic_title
 from kg.retrieval.passages import passages, terms
 from kg.schema import Chunk, Edge
 
@@ -39,12 +41,16 @@ CREATE INDEX IF NOT EXISTS chunks_in_order ON chunks (document, position);
 CREATE TABLE IF NOT EXISTS fields (name TEXT, document INTEGER, position INTEGER,
     PRIMARY KEY (name, document, position)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS fields_by_document ON fields (document);
+CREATE TABLE IF NOT EXISTS topics (topic TEXT, document INTEGER, position INTEGER, mentions TEXT);
+CREATE INDEX IF NOT EXISTS topics_by_document ON topics (document);
+CREATE TABLE IF NOT EXISTS generated (id TEXT PRIMARY KEY, written TEXT, topic TEXT, vector BLOB);
 CREATE TABLE IF NOT EXISTS edges (document INTEGER, key TEXT, start TEXT, end TEXT, type TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS edges_by_owner ON edges (document, key);
 CREATE INDEX IF NOT EXISTS edges_by_start ON edges (start);
 CREATE INDEX IF NOT EXISTS edges_by_end ON edges (end);
 """
-_EXTERNAL = 0
+# The documents that the chunks of no file are filed under.
+EXTERNAL, GENERATED = 0, -1
 
 
 class Snapshot:
@@ -143,9 +149,10 @@ class Snapshot:
                 )
                 _replace_edges(db, row, keys, documents.edges(name, keys) if keys else [])
             db.execute(
-                f"DELETE FROM chunks WHERE document = {_EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE "
+                f"DELETE FROM chunks WHERE document = {EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE "
                 f"end = chunks.id)"
             )
+            _update_generated(db, documents)
             db.execute("DELETE FROM record")
             db.execute("INSERT INTO record VALUES (?)", (json.dumps(record),))
             db.execute(f"PRAGMA user_version = {_LAYOUT}")
@@ -154,7 +161,7 @@ class Snapshot:
 def _drop(db: sqlite3.Connection, row: int) -> None:
     (vocabulary,) = db.execute("SELECT terms FROM vocabularies WHERE document = ?", (row,)).fetchone()
     db.executemany("DELETE FROM postings WHERE term = ? AND document = ?", [(term, row) for term in vocabulary.split()])
-    for table in ("vectors", "vocabularies", "chunks", "fields", "edges"):
+    for table in ("vectors", "vocabularies", "chunks", "fields", "topics", "edges"):
         db.execute(f"DELETE FROM {table} WHERE document = ?", (row,))
     db.execute("DELETE FROM documents WHERE id = ?", (row,))
 
@@ -189,7 +196,37 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
     db.executemany(
         "INSERT OR IGNORE INTO fields VALUES (?, ?, ?)", [(n, row, c.position) for c in chunks for n in c.canonical_ids]
     )
+    topics = [
+        (topic_key(title), row, c.position, " ".join(n.get("_mentions", [])))
+        for c, n in zip(chunks, nodes, strict=True)
+        if (title := topic_title(c))
+    ]
+    db.executemany("INSERT INTO topics VALUES (?, ?, ?, ?)", topics)
     return row
+
+
+def _update_generated(db: sqlite3.Connection, documents: "Documents") -> None:
+    held, current = dict(db.execute("SELECT id, written FROM generated")), documents.generated_versions()
+    touched: set[str] = set()
+    for name in [name for name, written in held.items() if current.get(name) != written]:
+        touched.update(end for (end,) in db.execute("DELETE FROM edges WHERE start = ? RETURNING end", (name,)))
+        db.execute("DELETE FROM chunks WHERE id = ?", (name,))
+        db.execute("DELETE FROM generated WHERE id = ?", (name,))
+    for node in documents.generated([name for name, written in current.items() if held.get(name) != written]):
+        chunk = records.chunk_from(node)
+        row = chunk.chunk_id, node["_written"], node["_topic"], records.vectors_bytes(node["_vectors"])
+        db.execute("INSERT INTO generated VALUES (?, ?, ?, ?)", row)
+        db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", _chunk_row(chunk, GENERATED))
+        _replace_edges(db, GENERATED, [], [("", edge, None) for edge in derivation(chunk)])
+        touched.update(chunk.source_chunk_ids)
+    drawn_on = (
+        "SELECT json_group_array(start) FROM (SELECT start FROM edges WHERE end = chunks.id AND type = "
+        "'derived_from' ORDER BY start)"
+    )
+    db.executemany(
+        f"UPDATE chunks SET json = json_set(json, '$.concepts', json(({drawn_on}))) WHERE id = ?",
+        [(name,) for name in touched],
+    )
 
 
 def _stored_passages(chunk: Chunk, node: records.Properties) -> list[str]:
@@ -208,7 +245,7 @@ def _replace_edges(
     )
     db.executemany(
         "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)",
-        [_chunk_row(node, _EXTERNAL) for _, _, node in edges if node],
+        [_chunk_row(node, EXTERNAL) for _, _, node in edges if node],
     )
 
 

@@ -1,10 +1,12 @@
+import dataclasses
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kg
+from kg.app import options
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
 from kg.app.output import print_json, print_table, safe, say, warn
 
@@ -22,12 +24,27 @@ def add(
     embedder: Annotated[str | None, typer.Option(help="A sentence-transformers model, for a new store.")] = None,
     chunk_size: Annotated[int | None, typer.Option(help="A chunk's greatest size, in tokens.")] = None,
     chunk_overlap: Annotated[int | None, typer.Option(help="Tokens of earlier text indexed with a chunk.")] = None,
+    llm: Annotated[
+        bool,
+        typer.Option("--llm", help="Then send the library's text to Claude for its jobs.", rich_help_panel="Claude"),
+    ] = False,
+    job: options.JobOption = None,
+    min_confidence: options.ConfidenceOption = 0.8,
+    model: options.ModelOption = options.DEFAULTS.model,
+    base_url: options.BaseUrlOption = None,
+    bedrock: options.BedrockOption = False,
+    max_cost: options.MaxCostOption = options.DEFAULTS.max_cost,
+    batch: options.BatchOption = False,
+    dry_run: options.DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Add files and folders to the library. Unchanged files are skipped."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+    claude = kg.Claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
+    if not llm and (dry_run or job or batch or base_url or bedrock):
+        raise kg.QueryError("--dry-run, --job, --batch, --base-url and --bedrock are for Claude's jobs; add --llm.")
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
@@ -55,7 +72,32 @@ def add(
     except kg.AddError as error:
         _print(error.report, as_json)
         raise
-    _print(report, as_json)
+    if not llm:
+        return _print(report, as_json)
+    if not as_json:
+        _print(report, as_json)
+    with kg.open(store) as library:
+        chosen: dict[str, Any] = {"jobs": job} if job else {}
+        result = library.enrich(
+            claude,
+            min_confidence=min_confidence,
+            dry_run=dry_run,
+            announce=lambda estimate: warn(str(estimate)),
+            **chosen,
+        )
+    if as_json:
+        print_json(dataclasses.asdict(report) | {"llm": result})
+    else:
+        say(f"References that the rules were unsure of: {result.unsure_share:.1%}.")
+        for line in (
+            [] if dry_run else [*(f"{count:,} {name}" for name, count in result.outcomes.items()), str(result.usage)]
+        ):
+            say(line)
+    if result.usage.failures:
+        raise kg.LlmError(
+            f"{sum(result.usage.failures.values())} of Claude's items failed, and the rest are stored; "
+            f"run this again to retry any that got no reply."
+        )
 
 
 def _print(report: "kg.AddReport", as_json: bool) -> None:

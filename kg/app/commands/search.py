@@ -3,17 +3,15 @@ from typing import Annotated
 import typer
 
 import kg
-from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
-from kg.app.output import citation, print_json, say, warn
+from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, WhereOption, pairs
+from kg.app.output import print_concept, print_hits, print_json, warn
 
 
 def search(
     query: Annotated[str, typer.Argument(help="A question, in quotes.")],
     store: StoreOption = DEFAULT_STORE,
     k: Annotated[int, typer.Option("-k", "--k", help="How many hits.")] = 10,
-    where: Annotated[
-        list[str] | None, typer.Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")
-    ] = None,
+    where: WhereOption = None,
     expand: Annotated[bool, typer.Option(help="Follow the graph's edges from the best matches.")] = True,
     lexical: Annotated[bool, typer.Option(help="Match words and names as well as vectors.")] = True,
     rerank: Annotated[bool, typer.Option(help="Read the best matches again with a cross-encoder.")] = True,
@@ -26,9 +24,6 @@ def search(
         return print_json({"query": query, "hits": results, "concepts": results.concepts})
     if not results:
         warn("Nothing was found: the library is empty, or the filters leave nothing.")
-    for rank, hit in enumerate(results, 1):
-        say(f"{rank}. {citation(hit)}", bold=True)
-        if hit.breadcrumb[1:]:
-            say(" > ".join(hit.breadcrumb[1:]), indent=3, dim=True)
-        say(hit.text, indent=3)
-        say(f"{hit.score:.2f} · {hit.via} · {hit.chunk_ids[0]}\n", indent=3, dim=True)
+    for concept in results.concepts[:1]:
+        print_concept(concept, most_words=120)
+    print_hits(results)

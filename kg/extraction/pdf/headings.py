@@ -64,11 +64,22 @@ def run_in_title(paragraph: Paragraph) -> tuple[list[str], bool] | None:
 
 
 def join_split_headings(blocks: list[Block]) -> list[Block]:
-    """A chapter's number is often set on a line of its own, above its name."""
+    """Join a chapter's number to the name set under it, and a label to its few words."""
     joined: list[Block] = []
     for block in blocks:
         last = joined[-1] if joined else None
+        # "Terms you may need to know:" heads a few words, not the text after them.
         if (
+            last
+            and last.kind == "heading"
+            and last.text.endswith(":")
+            and block.kind == "paragraph"
+            and not block.title
+            and "." not in block.text
+        ):
+            last.kind, last.text, last.rank, last.closed = "paragraph", f"{last.text}\n{block.text}", LEAF, True
+            last.lines += block.lines
+        elif (
             last
             and last.kind == block.kind == "heading"
             and _NUMBER_ONLY.fullmatch(last.text)

@@ -59,16 +59,13 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
         ]
         # A table of one column is only a frame around prose, and one of one row a way to lay out a title.
         if len(rows) > 1 and any(len(row) > 1 for row in rows):
-            rows = [part for row in rows for part in _spread(row)]
             caption = list(itertools.takewhile(lambda line: not line.tag.cell, members))
-            if len(header := _spread([caption])) > 1:
-                caption, rows = [line for cell in header[0] for line in cell], header[1:] + rows
             tables.append(_with_title_row(rows, caption))
     return tables
 
 
 def _spread(row: list[list[Line]]) -> Rows:
-    """A whole header may be tagged as one cell, or left untagged."""
+    """A grid may leave its whole header as one cell."""
     printed = rows_of(row[0]) if len(row) == 1 else []
     is_header = any(len(pieces) > 4 and not any(_LEADER in line.text for line in pieces) for pieces in printed)
     return [[[line] for line in pieces] for pieces in printed] if is_header else [row]
@@ -123,7 +120,7 @@ def _fill(cells: list[Rect], lines: list[Line]) -> Rows:
             inside = [line for line in lines if line in free and line.inside(cell)]
             free.difference_update(inside)
             filled.append([line for printed in rows_of(inside) for line in printed])
-        rows += _unstack(filled) if any(filled) else []
+        rows += [part for row in _unstack(filled) for part in _spread(row)] if any(filled) else []
     return rows
 
 

@@ -120,6 +120,26 @@ class Connection:
         with self._talking() as client:
             client.connection.set(self._record_key, json.dumps(record))
 
+    def recall(self, table: str, keys: list[str] | None = None) -> dict[str, str]:
+        """Some or all of a table of texts that is kept beside the graph."""
+        with self._talking() as client:
+            name = f"{self._record_key}:{table}"
+            found = (
+                client.connection.hgetall(name).items()
+                if keys is None
+                else zip(keys, client.connection.hmget(name, keys) if keys else [], strict=True)
+            )
+            return {key: value for key, value in found if value is not None}
+
+    def remember(self, table: str, values: dict[str, str | None]) -> None:
+        """None removes a key."""
+        with self._talking() as client:
+            commands = client.connection.pipeline()
+            for key, value in values.items():
+                name = f"{self._record_key}:{table}"
+                commands.hdel(name, key) if value is None else commands.hset(name, key, value)
+            commands.execute()
+
     def graph_exists(self) -> bool:
         with self._talking() as client:
             return bool(client.connection.exists(self.location.graph_name))

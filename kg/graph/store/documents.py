@@ -11,6 +11,7 @@ from kg.errors import StoreError
 from kg.graph.model import Document, Reference
 from kg.graph.store import records
 from kg.graph.store.connection import Connection
+from kg.graph.store.generated import GENERATED, Generated, derivation, dropping
 from kg.graph.store.records import Entry, File, Properties
 from kg.names import doc_key
 from kg.schema import EDGE_TYPES, LEVELS, Chunk, Edge
@@ -112,6 +113,7 @@ class Documents:
     def apply(self, change: Change) -> None:
         steps, parameters = [], dict[str, Any]()
         if change.dropped:
+            steps += dropping("UNWIND $dropped AS document MATCH (:Chunk {_document: document})<-[:DERIVED_FROM]-(k)")
             steps.append("UNWIND $dropped AS document MATCH (c:Chunk {_document: document}) DETACH DELETE c")
             parameters["dropped"] = change.dropped
         if change.refiled:
@@ -143,6 +145,36 @@ class Documents:
             "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
         ]
         self._db.write(_THEN.join(steps), **parameters)
+
+    def generated_versions(self) -> dict[str, str]:
+        rows = self._rows("MATCH (c:Chunk {_document: $group})", "[c.chunk_id, c._written]", "id(c)", group=GENERATED)
+        return dict(rows)
+
+    def generated(self, names: list[str]) -> list[Properties]:
+        query = "UNWIND $names AS name MATCH (c:Chunk {chunk_id: name}) RETURN collect(properties(c))"
+        return [row for page in itertools.batched(names, _PAGE) for row in self._db.read(query, names=page)[0][0]]
+
+    def replace_generated(self, dropped: list[str], made: list[Generated]) -> None:
+        names = [*dropped, *(item.chunk.chunk_id for item in made)]
+        parameters: dict[str, Any] = {"names": names, "nodes": [item.properties() for item in made]}
+        steps = [
+            *dropping("UNWIND $names AS name MATCH (k:Chunk {chunk_id: name})"),
+            "UNWIND $nodes AS row CREATE (c:Chunk:Concept) SET c = row",
+            *_edge_steps(GENERATED, [("", edge) for item in made for edge in derivation(item.chunk)], {}, parameters),
+            "UNWIND $nodes AS row MATCH (k:Chunk {chunk_id: row.chunk_id})-[:DERIVED_FROM]->(s) "
+            "WITH s, collect(k.chunk_id) AS new SET s.concepts = list.sort(s.concepts + new)",
+        ]
+        if names:
+            self._db.write(_THEN.join(steps), **parameters)
+
+    def update_chunks(self, rows: list[Properties]) -> None:
+        for page in itertools.batched(rows, _PAGE):
+            self._db.write("UNWIND $rows AS row MATCH (c:Chunk {chunk_id: row.chunk_id}) SET c += row", rows=page)
+
+    def replace_edges(self, owner: str, dropped: list[Edge], edges: list[tuple[str, Edge]]) -> None:
+        parameters: dict[str, Any] = {"dropped": [[edge.start, edge.edge_id] for edge in dropped]}
+        steps = ["UNWIND $dropped AS row MATCH (:Chunk {chunk_id: row[0]})-[e {edge_id: row[1]}]->() DELETE e"]
+        self._db.write(_THEN.join(steps + _edge_steps(owner, edges, {}, parameters)), **parameters)
 
     def drop_unnamed_externals(self) -> None:
         self._db.write("MATCH (c:Chunk {_document: 'external'}) WHERE indegree(c) = 0 DELETE c")

@@ -1,6 +1,7 @@
 """Chunks, edges and references as FalkorDB properties, and back. kg's bookkeeping starts with an underscore."""
 
 import base64
+import hashlib
 import json
 from dataclasses import astuple, dataclass, fields
 from typing import Any
@@ -97,6 +98,11 @@ def references_from(text: str) -> list[Reference]:
         Reference(chunk, words, evidence, Target(*target), *rest)
         for chunk, words, evidence, target, *rest in json.loads(text)
     ]
+
+
+def text_key(passages: list[str]) -> str:
+    """Equal for chunks whose vectors would be equal."""
+    return hashlib.sha256("\0".join(passages).encode()).hexdigest()[:24]
 
 
 def vectors_text(vectors: np.ndarray) -> str:

@@ -1,0 +1,127 @@
+"""What Claude is asked to write: concepts, summaries of sections and documents, and answers."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+
+from kg.concepts.build import generated_chunk
+from kg.concepts.gate import Brief, Written
+from kg.graph.topics import is_boilerplate
+from kg.models.claude_settings import Usage
+from kg.names import display_name
+from kg.retrieval.index import Index
+from kg.retrieval.snapshot import GENERATED
+from kg.schema import Chunk, Hit, Results, normalize
+
+_CONCEPT = (
+    "Explain the subject in at most 12 sentences: what it is, the rules, the exceptions, and where it is reported."
+)
+_SUMMARY = "Summarise the section or document that the subject names in at most 4 sentences."
+_ANSWER = "The subject is a question. Answer it in at most 6 sentences, with the exceptions that bear on it."
+_SUMMARY_WORDS = 2500
+_LEAST_CHUNKS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Commission:
+    """A generated chunk as it stands or will stand, and the sources to write its text from."""
+
+    chunk: Chunk
+    sources: list[Chunk]
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(
+            _SUMMARY if self.chunk.role == "summary" else _CONCEPT,
+            self.chunk.title,
+            [_as_source(s) for s in self.sources],
+        )
+
+    def outcome(self, written: Written, model: str) -> Chunk | None:
+        """The written chunk. If it fails the gate, a concept stays as assembled, and a summary is not made."""
+        attributes = self.chunk.attributes | {"report": json.dumps(asdict(written))}
+        if not written.passes:
+            return None if self.chunk.role == "summary" else replace(self.chunk, attributes=attributes)
+        text, used = written.cited()
+        cited = [self.sources[at].chunk_id for at in used]
+        attributes["written_by"] = model
+        return replace(
+            self.chunk,
+            text=text,
+            text_normalized=normalize(text),
+            source_chunk_ids=cited,
+            faithfulness_score=written.score,
+            attributes=attributes,
+        )
+
+
+def concept_commissions(index: Index) -> Iterator[Commission]:
+    for chunk in index.snapshot.chunks(f"document = {GENERATED} ORDER BY id"):
+        if chunk.role != "summary" and chunk.attributes["written_by"] == "assembly":
+            yield Commission(chunk, [source for name in chunk.source_chunk_ids if (source := index.chunk(name))])
+
+
+def summary_commissions(index: Index) -> Iterator[Commission]:
+    """Each document, and each section near its top that is long enough to need a summary."""
+    for row in index.entries:
+        chunks = index.snapshot.chunks("document = ? ORDER BY position", row)
+        for head in chunks:
+            name = f"summary:{head.chunk_id}"
+            if head.depth > 2 or head.level not in ("document", "section") or is_boilerplate(head) or index.chunk(name):
+                continue
+            end = next((c.position for c in chunks[head.position + 1 :] if c.depth <= head.depth), len(chunks))
+            under = [
+                c
+                for c in chunks[head.position : end]
+                if index.rows_of(c) and c.level != "reference" and not is_boilerplate(c)
+            ]
+            if len(under) >= _LEAST_CHUNKS or (under and not head.depth):
+                yield Commission(generated_chunk(name, head.title, "", [], about=head, role="summary"), _spread(under))
+
+
+def _spread(chunks: list[Chunk]) -> list[Chunk]:
+    """The highest chunks that fit, from all over the section and not only its start."""
+    kept, words = [], 0
+    for chunk in sorted(chunks, key=lambda chunk: (not chunk.title, chunk.depth, chunk.position * 0.618 % 1)):
+        if words + len(chunk.text.split()) <= _SUMMARY_WORDS:
+            kept.append(chunk)
+            words += len(chunk.text.split())
+    return sorted(kept, key=lambda chunk: chunk.position)
+
+
+def _as_source(item: Chunk | Hit) -> str:
+    context = f"{item.context}\n" if isinstance(item, Chunk) and item.role == "list" else ""
+    place = ", ".join(filter(None, [f"{display_name(item.doc_id)} {item.revision[:4]}".strip(), *item.breadcrumb[-1:]]))
+    return f"{' '.join(place.split())}.\n{context}{item.text}"
+
+
+@dataclass(slots=True)
+class Answer:
+    """`text` cites `sources` as [n]. Where no answer passed the gate it says why, and `hits` remain to read."""
+
+    question: str
+    answered: bool
+    text: str
+    sources: list[Hit]
+    hits: Results
+    report: Written | None = None
+    usage: Usage = field(default_factory=Usage)
+
+
+def answer_brief(hits: Results) -> Brief:
+    return Brief(_ANSWER, hits.query, [_as_source(hit) for hit in hits])
+
+
+def answer(hits: Results, written: Written | None, usage: Usage) -> Answer:
+    if written and written.passes:
+        text, used = written.cited()
+        return Answer(hits.query, True, text, [hits[at] for at in used], hits, written, usage)
+    if hits and written is None:
+        why = f"Claude gave no usable reply ({', '.join(usage.failures)})."
+    else:
+        why = (
+            "No answer passed the check against its sources."
+            if written and written.claims
+            else "The library does not hold the answer."
+        )
+    return Answer(hits.query, False, why, [], hits, written, usage)
