@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from claude_server import claude_server
 from hypothesis import settings
 from support import SAMPLE, SHARED, falkor_server
 
@@ -63,3 +64,19 @@ def server_url(tmp_path, monkeypatch):
     monkeypatch.setattr("kg.graph.store.location.cache_folder", lambda: tmp_path / "cache")
     with falkor_server(tmp_path) as url:
         yield url
+
+
+@pytest.fixture
+def orchard(tmp_path):
+    """A sample library that a test may change."""
+    with kg.open(tmp_path / "orchard.kg") as library:
+        library.add(SAMPLE)
+        yield library
+
+
+@pytest.fixture
+def api(monkeypatch):
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    with claude_server() as server:
+        yield server

@@ -97,6 +97,8 @@ def _reach(index: Index, origin: Source, topic: set[str], *, first_hop: bool) ->
         is_family = other.doc_id == here.doc_id or document_of(other.chunk_id) == document_of(here.chunk_id)
         if not (is_family or (first_hop and forward)) or _is_hub(index, other):
             continue
+        if edge.edge_type == "parent_of" and forward and _is_stray(here, other, topic):
+            continue
         on_topic = len(topic & set(terms(other.title))) / max(1, len(topic))
         if step := _step(origin, edge, other, on_topic, forward=forward, first_hop=first_hop):
             yield Source(other, step[0], origin.worth * step[1], here)
@@ -118,6 +120,13 @@ def _step(
             return Part.REPORTING, 0.8
         return (Part.RULE, 0.55) if on_topic > 0.5 else None
     return None
+
+
+def _is_stray(parent: Chunk, child: Chunk, topic: set[str]) -> bool:
+    """Type alone nests one run-in heading under another, so their words must agree too."""
+    heading = set(terms(child.title))
+    is_announced = 2 * len(heading & set(terms(parent.body))) >= len(heading)
+    return parent.title.endswith(".") and not is_announced and not topic & set(terms(child.text))
 
 
 def _is_hub(index: Index, chunk: Chunk) -> bool:

@@ -63,8 +63,7 @@ class Client:
     def run[Reply: BaseModel](self, requests: list[Request[Reply]]) -> list[Reply | None]:
         """A reply for each request, or None where that one failed."""
         keys = [self._key(request) for request in requests]
-        if self.settings.batch:
-            self._collect_batches()
+        self._collect_batches()
         saved = self._memory.recall("replies", keys)
         todo = {key: request for key, request in zip(keys, requests, strict=True) if key not in saved}
         self.usage.from_cache += len(saved)
