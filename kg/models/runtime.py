@@ -93,7 +93,7 @@ class Runtime:
 
     @functools.cached_property
     def _one_core(self) -> Callable[[Feed], Any]:
-        return self._onnx(threads=1)
+        return self._warmed(self._onnx(threads=1))
 
     @functools.cached_property
     def _threads(self) -> ThreadPoolExecutor:
@@ -115,6 +115,11 @@ class Runtime:
                 self._local.request = model.create_infer_request()
             return self._local.request.infer(feed)[0]
 
+        return self._warmed(infer)
+
+    def _warmed(self, infer: Callable[[Feed], Any]) -> Callable[[Feed], Any]:
+        """The bindings set NumPy up on first use, and two threads that do so at once can deadlock."""
+        infer(self._feed(self.encode(["a"], truncate=False)))
         return infer
 
     def _onnx(self, threads: int) -> Callable[[Feed], Any]:
