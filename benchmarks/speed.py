@@ -63,7 +63,9 @@ def main(shared: Path, peers_python: str) -> None:
         store = f"{scratch}/core.kg"
         add, megabytes = timed_add(folder, store)
         cold = median_seconds(*KG, "search", "When is a dividend qualified?", "--store", store)
-        ours = json.loads(output(sys.executable, shared / "tools/score_search.py", questions, "--store", store).splitlines()[-1])
+        ours = json.loads(
+            output(sys.executable, shared / "tools/score_search.py", questions, "--store", store).splitlines()[-1]
+        )
     extraction = float(output(sys.executable, "-c", EXTRACT, folder))
     imported = median_seconds(peers_python, "-c", "import sentence_transformers")
     timings = {"add_s": add, "peak_mb": megabytes, "extract_s": extraction, "cold_search_s": cold}

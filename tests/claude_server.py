@@ -9,14 +9,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from kg.extraction.sentences import sentences
 
 
-def first_sentence(source):
-    return max(sentences(source.partition("\n")[2]), key=len)
+def longest_sentence(source):
+    return max((text for text in sentences(source.partition("\n")[2]) if text[0] != "•"), key=len)
 
 
 def agreeable(kind, data):
     """Replies that a careful model might give."""
     if kind == "Draft":
-        return {"sentences": [{"text": first_sentence(data["sources"]["1"]), "sources": [1]}]}
+        return {
+            "sentences": [
+                {"text": longest_sentence(text), "sources": [int(at)]} for at, text in data["sources"].items()
+            ]
+        }
     if kind == "Review":
         agreed = {"supported": True, "source": 1, "accurate": True, "additions": ""}
         return {"findings": [{"claim": claim["claim"], **agreed} for claim in data["claims"]], "omissions": []}

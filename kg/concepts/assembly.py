@@ -1,6 +1,6 @@
 """Assemble a concept from its sources' own sentences, with no model.
 
-Each source gives its opening statement, never a sentence from its middle: so a rule keeps its condition, a list
+Each source gives its opening paragraphs, never a sentence from its middle: so a rule keeps its condition, a list
 its lead-in, and a statement the "However" that follows it.
 """
 
@@ -16,18 +16,19 @@ from kg.retrieval.index import Index
 from kg.retrieval.passages import terms
 from kg.schema import Chunk
 
-BUDGET_WORDS, MOST_SOURCES = 700, 12
-_OPENING_WORDS = {Part.DEFINITION: 70, Part.RULE: 45, Part.EXCEPTION: 45, Part.REPORTING: 30}
-_MOST_LIST_WORDS = 260
+BUDGET_WORDS, MOST_SOURCES = 1000, 12
+_OPENING_WORDS = {Part.DEFINITION: 70, Part.RULE: 30, Part.EXCEPTION: 30, Part.REPORTING: 15}
+_WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 130, 260, 450
 QUALIFIES = re.compile(
-    r"However|But |Except|Otherwise|Instead|Unless|Even |(?:This|These) [\w ]{0,25}(?:not|n[’']t|only) appl"
+    r"However|But |Except|Otherwise|Instead|Unless|Even |(?:This|These) [^.]{0,35}(?:not|n[’']t|only) appl"
 )
 _ONLY_POINTS = re.compile(
     r"\(?(?:Also,? s|S)ee |For (?:more |further |additional )?(?:information|details|a list)|Go to "
-    r"|For [^.]*, see |[^.]*(?:discussed|explained|described) (?:next|later|below|earlier|in)"
+    r"|For [^.,]*, see "
 )
 # A paper's own citations would pass for the concept's.
 _OWN_MARKS = re.compile(r" ?\[\d[\d,–\- ]*\]")
+_WHOLE_SENTENCE = re.compile(r"[.:?][”)]?$")
 _INTRODUCES = re.compile(r":$|\b(?:the following|as follows|below(?=\.))\b")
 
 Line = list[tuple[str, Chunk]]
@@ -42,7 +43,7 @@ class Excerpt:
 
     @property
     def words(self) -> int:
-        return sum(len(sentence.split()) for line in self.lines for sentence, _ in line)
+        return _words(self.lines)
 
     @property
     def terms(self) -> set[str]:
@@ -101,49 +102,62 @@ def _label(source: Source, topic: str) -> str:
     if chunk.level != "field" and topic_key(topic_title(chunk)) == topic_key(topic):
         above = chunk.breadcrumb[-1] if len(chunk.breadcrumb) > 1 and source.part is not Part.DEFINITION else ""
         return f"{above.rstrip('.:— ')}: " if above and not above.endswith("Instructions") else ""
-    return f"{chunk.title.rstrip('.:— ').replace('. ', ', ')}: "
+    return re.sub(r"(?<=\d)([a-z]?)\. ", r"\1, ", chunk.title.rstrip(".:— ")) + ": "
 
 
 def _excerpt(index: Index, source: Source) -> Excerpt | None:
     chunk = source.chunk
     rest = [c for c in index.continuation(chunk) if not c.title and c.level == "paragraph"]
-    lines = [(text, part) for part in [chunk, *rest] for text in part.body.split("\n") if text]
-    taken: Line = []
-    at = 0
-    while at < len(lines) and not LIST_LABEL.match(lines[at][0]):
-        text, part = lines[at]
-        # A paragraph that was cut for its length goes on in the next chunk.
-        for sentence in sentences(text):
-            enough = sum(len(said.split()) for said, _ in taken) >= _OPENING_WORDS[source.part]
-            if enough and not QUALIFIES.match(sentence):
-                return _finished(source, taken)
-            if not _ONLY_POINTS.match(sentence) and sentence[-1] in ".:?”)":
-                taken.append((sentence, part))
-        at += 1
-        following = lines[at][0] if at < len(lines) else ""
-        if taken and not QUALIFIES.match(following) and not LIST_LABEL.match(following):
-            return _finished(source, taken)
-    items = _items(lines[at:])
-    if not taken or not items or sum(len(said.split()) for item in items for said, _ in item) > _MOST_LIST_WORDS:
-        return _finished(source, taken)
-    return Excerpt(source, [taken, *items])
+    passages = _passages([(text, part) for part in [chunk, *rest] for text in part.body.split("\n") if text])
+    usable = list(itertools.takewhile(bool, passages))
+    totals = list(itertools.accumulate(_words(passage) for passage in usable))
+    if not totals or not totals[-1]:
+        return None
+    enough = _WHOLE_WORDS if totals[-1] <= _WHOLE_WORDS else _OPENING_WORDS[source.part]
+    end = next((at for at, total in enumerate(totals, 1) if total >= enough), len(totals))
+    # Go on to whatever qualifies the text so far, which need not stand right after it.
+    while ahead := [at for at in range(end, min(end + 2, len(usable))) if _qualifies(usable[at])]:
+        end = ahead[-1] + 1
+    lines = [line for passage in usable[:end] for line in passage if line]
+    return Excerpt(source, lines) if _words(lines) <= _MOST_WORDS else None
 
 
-def _finished(source: Source, taken: Line) -> Excerpt | None:
-    """A lead-in is no use without its list."""
-    while taken and _INTRODUCES.search(taken[-1][0]):
-        taken.pop()
-    return Excerpt(source, [taken]) if taken else None
+def _passages(lines: list[tuple[str, Chunk]]) -> list[list[Line]]:
+    """Each paragraph with its list. An empty one stands for a list that cannot be given whole, and for its lead-in."""
+    passages: list[list[Line]] = []
+    starts = [at for at, (text, _) in enumerate(lines) if not at or not LIST_LABEL.match(text)]
+    for start, end in itertools.pairwise([*starts, len(lines)]):
+        text, chunk = lines[start]
+        said = [(s, chunk) for s in sentences(text) if _WHOLE_SENTENCE.search(s) and not _ONLY_POINTS.match(s)]
+        items = _items(lines[start + 1 :]) if end > start + 1 else []
+        if LIST_LABEL.match(text) or (items and not said):
+            passages.append([])
+        elif items and _words(items) <= _MOST_LIST_WORDS:
+            passages.append([said, *items])
+        elif end > start + 1 or (said and said[-1][0].endswith(":")):
+            passages += [[list(itertools.takewhile(lambda pair: not _INTRODUCES.search(pair[0]), said))], []]
+        else:
+            passages.append([said])
+    return passages
+
+
+def _words(lines: list[Line]) -> int:
+    return sum(len(sentence.split()) for line in lines for sentence, _ in line)
+
+
+def _qualifies(lines: list[Line]) -> bool:
+    return any(QUALIFIES.match(sentence) for line in lines for sentence, _ in line)
 
 
 def _items(lines: list[tuple[str, Chunk]]) -> list[Line]:
-    """A list is given whole, each item by its first statement and whatever qualifies that."""
+    """A list is given whole, each item by its first statement and on to the last that qualifies it."""
     items = []
     for text, chunk in itertools.takewhile(lambda line: LIST_LABEL.match(line[0]), lines):
         first, *others = sentences(text)
         if len(first.split()) <= 5 and others:
             first = f"{first} {others.pop(0)}"
-        items.append([(sentence, chunk) for sentence in [first, *filter(QUALIFIES.match, others[:1])]])
+        end = max((at for at, sentence in enumerate(others, 1) if QUALIFIES.match(sentence)), default=0)
+        items.append([(sentence, chunk) for sentence in [first, *others[:end]]])
     # Part of a list would pass for all of it.
     numbers = [int(match[1]) for item in items if (match := re.match(r"(\d+)\.", item[0][0]))]
     goes_on = any(text.startswith(f"{max(numbers, default=0) + 1}. ") for text, _ in lines[len(items) :] if numbers)

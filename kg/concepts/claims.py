@@ -30,6 +30,7 @@ _CHOICE = re.compile(r"\b(?:may|might|can|could|optional|choose|elect|not requir
 _SWEEPING = re.compile(
     r"\b(?:always|never|whenever|whatever|anyone|everyone|every|regardless|no matter|in (?:all|any) cases?)\b"
 )
+_CONDITION = re.compile(r"(?<!even )(?<!as )\b(?:if|unless|provided that|as long as) (?!any\b)[^,;.]+")
 _HEDGE = re.compile(r"\b(?:if|unless|except|only|when|generally|usually|most|some|certain|may|can)\b")
 _MONTHS = "|".join(name for name in calendar.month_name if name)
 
@@ -95,7 +96,14 @@ def _overstatement(claim: str, said: list[str]) -> str:
     if _DUTY.search(claim) and _CHOICE.search(nearest) and not _DUTY.search(nearest) and not _CHOICE.search(claim):
         return "the source allows this, and does not require it"
     sweeping = next((words for words in _SWEEPING.findall(claim) if words not in whole), "")
-    return f'the source does not say "{sweeping}"' if sweeping and _HEDGE.search(nearest) else ""
+    if sweeping and _HEDGE.search(nearest):
+        return f'the source does not say "{sweeping}"'
+    condition, stated = _CONDITION.search(nearest), set(terms(claim))
+    if condition and not _HEDGE.search(claim):
+        rule = set(terms(nearest.replace(condition[0], " ")))
+        if not stated & (set(terms(condition[0])) - rule) and len(stated & rule) > 0.6 * len(stated):
+            return f'it leaves out the condition "{condition[0]}"'
+    return ""
 
 
 def nearest_sentence(claim: str, said: list[str]) -> int:

@@ -26,6 +26,7 @@ _REVIEW = (
     "Check each numbered claim against the sources, strictly. Report whether it is supported; "
     "the source that supports it, "
     "or 0; whether it is accurate, with no change of amount, condition, party or certainty; and anything that it adds. "
+    "A sentence that a source disowns, or only tells you to say, is not supported. "
     "Then list what the sources say that is missing and would change a reader's understanding."
 )
 _REPAIR = (
@@ -168,10 +169,6 @@ def _listed(text: Written, *, problems: bool = False) -> list[dict[str, object]]
 
 def _check(client: Client, work: list[tuple[Brief, Written]], outcome: str) -> None:
     verdicts = {id(claim): _local_verdict(claim, brief) for brief, text in work for claim in _open(text).values()}
-    for claim in (claim for _, text in work for claim in _open(text).values()):
-        # The source's own sentence needs no one's agreement.
-        if verdicts[id(claim)].score == 1:
-            claim.outcome, claim.score = outcome, 1.0
     doubtful = [(brief, text) for brief, text in work if _open(text)]
     reviews = client.run(
         [
@@ -184,8 +181,14 @@ def _check(client: Client, work: list[tuple[Brief, Written]], outcome: str) -> N
         findings = {finding.claim: finding for finding in review.findings} if review else {}
         for number, claim in _open(text).items():
             verdict = verdicts[id(claim)]
-            if problem := _objection(findings.get(number)) if verdict.supported else verdict.reason:
-                claim.problems.append(problem)
+            finding = findings.get(number)
+            problem = _objection(finding) if verdict.supported else verdict.reason
+            if verdict.score == 1:
+                # A source's own sentence needs no review, but what stands around it may disown it.
+                claim.outcome, claim.score = "dropped" if finding and problem else outcome, 1.0
+                claim.problems += [problem] * (claim.outcome == "dropped")
+            elif problem:
+                claim.problems.append(f"after the repair, {problem}" if claim.problems else problem)
             else:
                 claim.outcome, claim.score = outcome, verdict.score
 

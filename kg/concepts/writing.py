@@ -28,6 +28,8 @@ class Commission:
 
     chunk: Chunk
     sources: list[Chunk]
+    # The places among them of the exceptions, which the text must not leave out.
+    exceptions: tuple[int, ...] = ()
 
     @property
     def brief(self) -> Brief:
@@ -39,10 +41,12 @@ class Commission:
 
     def outcome(self, written: Written, model: str) -> Chunk | None:
         """The written chunk. If it fails the gate, a concept stays as assembled, and a summary is not made."""
-        attributes = self.chunk.attributes | {"report": json.dumps(asdict(written))}
-        if not written.passes:
-            return None if self.chunk.role == "summary" else replace(self.chunk, attributes=attributes)
         text, used = written.cited()
+        missed = [f"the exception in source {at + 1}" for at in self.exceptions if at not in used]
+        report = replace(written, omissions=[*written.omissions, *missed])
+        attributes = self.chunk.attributes | {"report": json.dumps(asdict(report))}
+        if missed or not written.passes:
+            return None if self.chunk.role == "summary" else replace(self.chunk, attributes=attributes)
         cited = [self.sources[at].chunk_id for at in used]
         attributes["written_by"] = model
         return replace(
@@ -58,7 +62,10 @@ class Commission:
 def concept_commissions(index: Index) -> Iterator[Commission]:
     for chunk in index.snapshot.chunks(f"document = {GENERATED} ORDER BY id"):
         if chunk.role != "summary" and chunk.attributes["written_by"] == "assembly":
-            yield Commission(chunk, [source for name in chunk.source_chunk_ids if (source := index.chunk(name))])
+            sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))]
+            edges = (edge for source in sources for edge in index.edges_at(source.chunk_id))
+            excepting = {edge.start for edge in edges if edge.edge_type == "exception_to"}
+            yield Commission(chunk, sources, tuple(at for at, s in enumerate(sources) if s.chunk_id in excepting))
 
 
 def summary_commissions(index: Index) -> Iterator[Commission]:

@@ -20,6 +20,7 @@ from kg.names import (
 from kg.schema import Chunk
 
 _PARENT = re.compile(rf" ?\(Forms? ({FORM_NUMBER})[^)]{{0,30}}\)")
+_MORE_SCHEDULES = re.compile(rf"((?:(?:,|,? and|,? or) (?:{SCHEDULE_NAME}))+){_PARENT.pattern}")
 _QUALIFIED = re.compile(rf"Schedules? ({SCHEDULE_NAME}) \(Forms? ({FORM_NUMBER})")
 _DETAIL = r"(?:,? \(?(?:in )?(?:(?:columns?|codes?) \(?\w{1,2}\)?|(?:Part|Section|page|Step) \w{1,4})\)?)*"
 _OWNER = (
@@ -98,7 +99,7 @@ class Binder:
                 doc_ids = [publication_id(number) for number in re.findall(PUBLICATION_NUMBER, mention.text)]
             elif mention.label == "booklet":
                 doc_ids = [mention.text]
-            elif mention.label == "schedule":
+            elif mention.label == "schedule" and not re.match(r" (?:[A-Z]\w+ ){0,3}Worksheet", text[mention.end :]):
                 mention, doc_ids = self._schedule(text, mention, pointers)
             else:
                 continue
@@ -129,12 +130,15 @@ class Binder:
             return replace(mention, end=stated.end(), text=text[mention.start : stated.end()]), [
                 schedule_id(stated[1], name)
             ]
-        if (
-            earlier
-            and earlier[-1].mention.label == "form"
-            and text[earlier[-1].mention.end : mention.start] == ", "
-            and earlier[-1].targets
-        ) and text[mention.end :].startswith((", line", ", Part", ", question")):
+        if listed := _MORE_SCHEDULES.match(text, mention.end):
+            whole = replace(mention, end=listed.end(), text=text[mention.start : listed.end()])
+            return whole, [schedule_id(listed[2], each) for each in [name, *re.findall(SCHEDULE_NAME, listed[1])]]
+        before = earlier[-1].mention if earlier and earlier[-1].targets else None
+        # In "Form 1, Schedule B, or Form 2" the schedule is an item of a list, and may be another form's.
+        is_its_own = text[mention.end :].startswith((", line", ", Part", ", question")) or not re.match(
+            r",? (?:and|or|Form|Sch)", text[mention.end :]
+        )
+        if before and before.label == "form" and text[before.end : mention.start] == ", " and is_its_own:
             earlier[-1].absorbed = True
             return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
         own = [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]
@@ -202,7 +206,7 @@ class Binder:
                 and re.search(r"\d[a-z]?\)?[,;]? (?:and|or|plus|minus|and/or),? (?:on |in )?$", text[: mention.start])
             ):
                 return [], 0, "it may belong to this form or to the one named before it"
-            on_first_page = re.search(r"page 1,? $", text[: mention.start]) or re.match(
+            on_first_page = re.search(r"page 1,? (?:lines? \w+,? (?:plus|and) )?$", text[: mention.start]) or re.match(
                 r",? (?:of |on )?page 1\b", text[mention.end :]
             )
             doc_id = self._root.doc_id if on_first_page and " Schedule " not in self._root.doc_id else chunk.doc_id
@@ -219,7 +223,7 @@ class Binder:
     def _in_worksheet(self, chunk: Chunk) -> bool:
         numbers_its_rows = chunk.level == "table" and len(re.findall(r"^\d{1,2}\.", chunk.text, re.M)) > 2
         return numbers_its_rows or any(
-            re.search(r"Worksheet|Voucher", above.title) for above in self._tree.lineage(chunk)
+            re.search(r"Worksheet|Voucher|^Before you begin:", above.title) for above in self._tree.lineage(chunk)
         )
 
 

@@ -23,6 +23,7 @@ _ENDS = re.compile(
     r"|that|which|as|is|are|section|discussion|near)\b)"
 )
 _GOES_ON = re.compile(r" (?:on|for|to|at|as|when) (?:the |an? )?(?!Form|Schedule|Pub|IRS)[A-Z]")
+_GOES_BACK = re.compile(r"\b[Ss]ee (?!Form|Schedule|Pub|Table|Work)(?:[A-Z]\w+ )+(?:on|for|to|of) $")
 _DIRECTION = re.compile(
     r"[”\"]?,? \(?(?:(?:discussed|defined|explained|described) )?(later|earlier|next|above|below)\b"
 )
@@ -59,7 +60,8 @@ class Headings:
     def find(self, chunk: Chunk, sentence: Sentence) -> list[HeadingReference]:
         text = sentence.text
         matches = [m for m in self._phrases.find(sentence) if not m.text[0].islower() and _ENDS.match(text, m.end)]
-        matches = [match for match in matches if not _GOES_ON.match(text, match.end)]
+        # In "see Limits on Pears", neither "Limits" nor "Pears" is the heading that is meant.
+        matches = [m for m in matches if not _GOES_ON.match(text, m.end) and not _GOES_BACK.search(text[: m.start])]
         chains: list[list[Mention]] = []
         for match in without_overlaps(matches):
             between = text[chains[-1][-1].end : match.start] if chains else None

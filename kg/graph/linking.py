@@ -119,7 +119,7 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
     # One of many lines in a range is little to do with the passage.
     sure = reference if len(ends) <= 5 or reference.edge_type != "see_also" else replace(reference, confidence=0.6)
     links.edges += [_edge(chunk, sure, end, exact=True) for end in ends]
-    if ends:
+    if ends or (target.doc_id == chunk.doc_id and f"{target.kind}_{target.first}" in chunk.canonical_ids):
         return
     if target.first or target.heading:
         what = f"{target.kind} {target.first}" if target.first else f"heading “{target.heading}”"
@@ -140,6 +140,10 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
 
 def _fields(chunk: Chunk, reference: Reference, candidates: list[Chunk]) -> Iterator[Chunk]:
     target = reference.target
+    # A form that has only lines may call one of them a box.
+    has_boxes = any(name.startswith("box_") for candidate in candidates for name in candidate.canonical_ids)
+    if target.kind == "box" and not has_boxes and reference.confidence > 0.9:
+        target = replace(target, kind="line")
     entries: dict[str, list[Chunk]] = {}
     for candidate in candidates:
         for name in candidate.canonical_ids:

@@ -73,6 +73,7 @@ _PATTERNS: dict[Label, list[list[dict[str, Any]]]] = {
         [{"ORTH": "Public"}, {"ORTH": "Law"}, _is(r"\d+-\d+")],
     ],
 }
+_STREET = re.compile(r" (?:[A-Z]\w+ ){1,2}(?:Ave|Avenue|St|Street|Blvd|Road)\b")
 _CUE = re.compile(
     r"(?:[Bb]ox(?:es)?|[Ll]ine(?:s|\(s\))?|[Ss]ections?|Notice|Announcement|Law|Procedure|Ruling) \d|Form|Sch"
     r"|Pub|Rev\.|[TP]\.[DL]\."
@@ -121,7 +122,8 @@ class Sentence:
         ):
             name = _vocab().strings[label]
             found.append(self.mention(name, start, self._list_end(start, end) if name != "booklet" else end))
-        return without_overlaps(found)
+        # "Forms and Publications 1111 Constitution Ave." is an address.
+        return without_overlaps([mention for mention in found if not _STREET.match(self.text, mention.end)])
 
     def _list_end(self, start: int, end: int) -> int:
         """Cut a list back to its last item. After a singular ("line 5, 20% of…") a bare comma starts none."""

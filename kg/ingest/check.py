@@ -72,6 +72,10 @@ def _lone_fields(index: Index, chunks: list[Chunk]) -> list[Finding]:
         numbered = [name for name in chunk.canonical_ids if field_number(name)]
         if not numbered or any(edge.edge_type == "same_field" for edge in index.edges_at(chunk.chunk_id)):
             continue
+        # A second entry for a field is not paired, though the field has its counterpart.
+        namesakes = (other for name in numbered for other in index.field_chunks(name) if other.doc_id == chunk.doc_id)
+        if any(o.doc_type != chunk.doc_type and o.revision[:4] == chunk.revision[:4] for o in namesakes):
+            continue
         others = {
             facet.values["doc_type"]
             for facet in index.facets

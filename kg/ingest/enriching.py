@@ -34,7 +34,7 @@ class Estimate:
 
     def __str__(self) -> str:
         items = ", ".join(f"{count:,} {name}" for name, count in self.items.items())
-        return f"Claude would be asked about {items}: about {self.requests:,} requests and ${self.dollars:.4f}."
+        return f"Estimate for {items}: about {self.requests:,} requests and ${self.dollars:.4f}."
 
 
 @dataclass(slots=True)
@@ -167,9 +167,11 @@ def _write(store: Store, client: Client, commissions: list[Commission], outcomes
     ):
         if written is not None:
             kind = "summaries" if commission.chunk.role == "summary" else "concepts"
-            outcomes[f"{kind} {'written' if written.passes else 'refused by the gate'}"] += 1
+            chunk = commission.outcome(written, client.settings.model)
+            is_written = chunk and chunk.attributes["written_by"] != "assembly"
+            outcomes[f"{kind} {'written' if is_written else 'refused by the gate'}"] += 1
             outcomes.update(f"sentences {claim.outcome}" for claim in written.claims)
-            made += [chunk] if (chunk := commission.outcome(written, client.settings.model)) else []
+            made += [chunk] if chunk else []
 
     def still_current(index: Index) -> Any:
         """The library may have changed while Claude was writing."""

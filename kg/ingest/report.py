@@ -42,7 +42,9 @@ class AddReport:
         )
         counts["of an unsupported kind skipped"] = len(self.skipped)
         totals = (
-            f"{sum(getattr(added, name) for added in self.added):,} {name}" for name in ("pages", "chunks", "fields")
+            f"{total:,} {name[:-1] if total == 1 else name}"
+            for name in ("pages", "chunks", "fields")
+            for total in [sum(getattr(added, name) for added in self.added)]
         )
         added = f"Added {len(self.added)} file{'s' * (len(self.added) != 1)}" + (
             f" ({', '.join(totals)})" if self.added else ""

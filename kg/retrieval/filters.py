@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from anyascii import anyascii
 
 from kg.errors import QueryError
 from kg.names import display_name, doc_key
 from kg.retrieval.index import Facet, Index
 from kg.retrieval.query import Query
-from kg.schema import TAX_DOC_TYPES, normalize, year_of
+from kg.schema import TAX_DOC_TYPES, year_of
 
 ATTRIBUTES = ("doc_id", "doc_type", "section_type", "level", "source", "revision", "year")
 
@@ -98,7 +99,7 @@ def is_named(key: str, value: str, wanted: str) -> bool:
     if key == "source":
         return Path(value).name == wanted or Path(value).is_relative_to(Path(wanted).expanduser().resolve())
     if key in ("author", "authors"):
-        return set(normalize(wanted).replace(",", " ").split()) <= set(normalize(value).split())
+        return set(anyascii(wanted).lower().replace(",", " ").split()) <= set(anyascii(value).lower().split())
     if key in ("doc_type", "section_type", "level"):
         return doc_key(value) == doc_key(wanted)
     return value == wanted or (value in ("True", "False") and value.lower() == wanted)

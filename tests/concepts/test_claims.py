@@ -21,6 +21,7 @@ SOURCE = (
         ("File Form 77 by March 3 if you paid $120 or more.", "120"),
         ("Enter the total in box 5.", "box 5"),
         ("You must round to whole dollars.", "does not require"),
+        ("File Form 77 by March 3.", "leaves out the condition"),
         ("Always file Form 77 by March 3.", "always"),
         ("Fruit that lay in cold storage is heritage fruit.", "entailment"),
         ("", "no claim"),

@@ -63,6 +63,15 @@ def test_headings_that_are_not_topics_have_no_concept(library, tmp_path):
     assert [concept.title for concept in library.concepts()] == ["Orchard Levy"]
 
 
+def test_a_rule_keeps_the_exception_that_follows_its_list(library, tmp_path):
+    rule = "The levy is the greater of:\n\n1. $5, or\n2. 2% of the sale.\n\nPay it yearly. However, gifts are free."
+    filler = "Growers have met at the hall in every autumn for a great many years now. " * 6
+    text = f"# Notes\n\n## Orchard Levy\n\n{filler}{rule}\n\n{filler}\n\n### Late levy\n\nIt doubles."
+    (tmp_path / "a.md").write_text(text)
+    library.add(tmp_path / "a.md")
+    assert "However, gifts are free. [" in library.concepts("Orchard Levy")[0].text
+
+
 def test_every_real_concept_is_its_sources_own_words(core):
     concepts = core.concepts()
     assert len(concepts) > 200

@@ -184,3 +184,10 @@ def test_without_ocr_a_scan_is_reported_by_page(oddity, tmp_path, monkeypatch):
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     with pytest.raises(kg.UnreadableFileError, match=r"page 1: .*install Tesseract"):
         oddity("scan-no-text")
+
+
+def test_a_table_keeps_its_empty_cells_and_its_powers(shared):
+    chunks = read(shared / "corpus/papers/neurips-2017-attention.pdf").chunks
+    assert "Deep-Att + PosUnk [39] |  | 39.2 |  | 1.0 · 10²⁰" in titled(chunks, "Table 2").text
+    assert "100K | 4.92 | 25.8 | 65" in titled(chunks, "Table 3").text
+    assert "very sharp for this word" in titled(chunks, "Figure 4").text

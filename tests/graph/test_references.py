@@ -27,6 +27,9 @@ def named(sentence):
         ("On line 3, 20% is due.", ["77 line 3"]),
         ("Use line 1 of the Loss Worksheet.", []),
         ("Use line 1 of that form.", []),
+        ("Attach Form 90, Schedule B.", ["90 Schedule B"]),
+        ("Attach Schedules K-2 and K-3 (Form 90).", ["90 Schedule K-2", "90 Schedule K-3"]),
+        ("Write to Tax Forms and Publications 1111 Orchard Ave. NW.", []),
     ],
 )
 def test_a_reference_goes_to_the_document_that_it_names(sentence, expected):

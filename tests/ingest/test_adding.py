@@ -85,7 +85,7 @@ def test_bad_files_are_named_and_the_others_are_added(library, files):
 
 def test_a_file_that_turns_unreadable_keeps_its_earlier_version(library, files):
     library.add(files)
-    (files / "i88orc-2030.pdf").write_bytes(b"%PDF-1.7 cut short")
+    (files / "i88orc-2030.pdf").write_bytes((SAMPLE / "i88orc-2030.pdf").read_bytes()[:3000])
     with pytest.raises(kg.AddError, match="keeps its earlier version"):
         library.add(files)
     assert "three hours" in library.search("What is a frost night?")[0].text

@@ -96,7 +96,7 @@ def add(
     if result.usage.failures:
         raise kg.LlmError(
             f"{sum(result.usage.failures.values())} of Claude's items failed, and the rest are stored; "
-            f"run this again to retry any that got no reply."
+            f"run this again to retry any that got no reply, or name another --model for any that it refused."
         )
 
 

@@ -63,6 +63,8 @@ def type_sections(root: Section) -> None:
         for inner in list(section.walk())[1:]:
             if inner.level == "section" and kind != "abstract" and _kind(inner.title) in ("references", "related_work"):
                 inner.section_type = _kind(inner.title)
+            elif inner.title.startswith("Acknowledg"):
+                inner.section_type = "other"
 
 
 def _kind(title: str) -> str:

@@ -7,7 +7,7 @@ from kg.extraction.pdf.page import Line, Page, rows_of
 
 _MARGIN = 0.15
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
-_CONTINUED = re.compile(r"\(continued(?: (?:on|from) .{0,50})?\)", re.I)
+_PRINTERS_NOTE = re.compile(r"\(continued(?: (?:on|from) .{0,50})?\)|Cat\. No\. \w+", re.I)
 
 
 def drop_furniture(pages: list[Page]) -> None:
@@ -36,7 +36,7 @@ def drop_furniture(pages: list[Page]) -> None:
             if (everywhere and _wording(line)) or (is_running_band and (line in recurring or beside)):
                 furniture.add(line)
     for page in pages:
-        page.lines = [line for line in page.lines if line not in furniture and not _CONTINUED.fullmatch(line.text)]
+        page.lines = [line for line in page.lines if line not in furniture and not _PRINTERS_NOTE.fullmatch(line.text)]
 
 
 def _margin_lines(page: Page) -> list[Line]:

@@ -17,6 +17,9 @@ _INLINE_TAGS = frozenset({"Span", "Link", "Reference", "Quote", "Code", "Em", "S
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 # Glyphs with no Unicode value, and private ones that mean nothing outside their font.
 _GARBLED = re.compile(f"(?![{BULLETS}])[\ufffd\ue000-\uf8ff]")
+_BASE = re.compile(r"(?:\d|(?<![\w.])[a-z])$")
+_EXPONENT = re.compile(r"^[−–-]?\d+")
+_SUPERSCRIPTS = str.maketrans("0123456789−–-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁻")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 
 
@@ -114,6 +117,9 @@ def _line(page: int, raw: Any, tag: Tag) -> Line | None:
             spans[-1].text += text
         elif text.strip():
             bold, italic = _style(piece["font"], flags)
+            # Flattened, a power or a footnote mark would change the number before it.
+            if flags & 1 and spans and piece["size"] < 0.9 * spans[-1].size and _BASE.search(spans[-1].text):
+                text = _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), text)
             spans.append(Span(text, box[0], box[2], piece["size"], piece["font"], bold, italic, bool(flags & 1)))
     visible = [span for span in spans if span.size > 1]
     if main is None or not visible:

@@ -11,6 +11,7 @@ import pymupdf
 
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.blocks import FROM_LAYOUT, FROM_OCR, FROM_TAGS, Link
+from kg.extraction.pdf.floats import CAPTION
 from kg.extraction.pdf.lines import is_overprinted, join_pieces, join_scattered, read_pieces, without_overprint
 from kg.extraction.pdf.page import Bookmark, Line, Page, Pdf, Rect
 
@@ -29,6 +30,9 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
     except RuntimeError as error:
         raise UnreadableFileError("it is damaged or not a PDF; download or export it again") from error
     with document:
+        # MuPDF would mend what is left of such a file, and say nothing of the rest.
+        if document.is_repaired and b"%%EOF" not in data[-2048:]:
+            raise UnreadableFileError("it is damaged, as its end is missing; download or export it again")
         if document.needs_pass and not document.authenticate(password or ""):
             cause = "the password is wrong" if password else "it is locked with a password"
             raise LockedFileError(f"{cause}; give the right one with --password")
@@ -88,6 +92,9 @@ def _pieces(source: pymupdf.Page) -> tuple[list[Line], int]:
 def _turn(source: pymupdf.Page, pieces: list[Line]) -> int:
     """The rotation that brings a page upright, if most of its text is set sideways, as a wide table may be."""
     if sum(len(piece.text) * (-1 if piece.upright else 1) for piece in pieces) <= 0:
+        return 0
+    # Under an upright caption, the sideways text is a figure's labels.
+    if any(piece.upright and CAPTION.match(piece.text) for piece in pieces):
         return 0
     lines = [line for block in source.get_text("dict", flags=0)["blocks"] for line in block["lines"]]
     direction = Counter((round(line["dir"][0]), round(line["dir"][1])) for line in lines).most_common(1)[0][0]

@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import Any
 
-from kg.extraction.pdf.page import Line, Page, Rect, rows_of
+from kg.extraction.pdf.page import Line, Page, Rect, bounds, rows_of
 from kg.extraction.pdf.paragraphs import Paragraph
 
 Rows = list[list[list[Line]]]
@@ -19,7 +19,39 @@ def find_tables(page: Page) -> list[Paragraph]:
 
 def table_of(rows: Rows, caption: list[Line] | None = None) -> Paragraph:
     lines = [line for row in rows for cell in row for line in cell]
-    return Paragraph((caption or []) + lines, rows=rows, caption=caption or [])
+    return Paragraph((caption or []) + lines, rows=_in_columns(rows), caption=caption or [])
+
+
+def _in_columns(rows: Rows) -> Rows:
+    """Give a row of figures its empty cells, by where they stand under the fullest row. Else they shift left."""
+    spread = [_side_by_side(row) for row in rows]
+    fullest = max(spread, key=len, default=[])
+    if len(fullest) < 3 or any(cell[0].page != fullest[0][0].page for row in spread for cell in row):
+        return rows
+    centres = [_centre(cell) for cell in fullest]
+    placed = []
+    for row, cells in zip(rows, spread, strict=True):
+        columns = [min(range(len(centres)), key=lambda at: abs(centres[at] - _centre(cell))) for cell in cells]
+        if columns and cells[0][0].x0 <= centres[0]:
+            columns[0] = 0
+        fits = len(cells) > 1 and all(left < right for left, right in itertools.pairwise(columns))
+        by_column = dict(zip(columns, cells, strict=True))
+        placed.append([by_column.get(at, []) for at in range(len(centres))] if fits else row)
+    return placed
+
+
+def _side_by_side(row: list[list[Line]]) -> list[list[Line]]:
+    """The cells that hold text. One rule may enclose several short columns."""
+    cells: list[list[Line]] = []
+    for cell in filter(None, row):
+        is_several = all(line.words <= 2 and line.same_row(cell[0]) for line in cell)
+        cells += [[line] for line in cell] if is_several else [cell]
+    return cells
+
+
+def _centre(cell: list[Line]) -> float:
+    x0, _, x1, _ = bounds(cell)
+    return (x0 + x1) / 2
 
 
 def unruled_rows(lines: list[Line]) -> Rows:
@@ -66,9 +98,12 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
 
 def _spread(row: list[list[Line]]) -> Rows:
     """A grid may leave its whole header as one cell."""
-    printed = rows_of(row[0]) if len(row) == 1 else []
-    is_header = any(len(pieces) > 4 and not any(_LEADER in line.text for line in pieces) for pieces in printed)
-    return [[[line] for line in pieces] for pieces in printed] if is_header else [row]
+    lines = [line for cell in row for line in cell]
+    is_crowded = any(len(pieces) > 4 for cell in row for pieces in rows_of(cell))
+    is_header = is_crowded and (len(row) == 1 or all(line.words <= 3 for line in lines))
+    if not is_header or any(_LEADER in line.text for line in lines):
+        return [row]
+    return [[[line] for line in pieces] for pieces in rows_of(lines)]
 
 
 def _with_title_row(rows: Rows, caption: list[Line]) -> Paragraph:
@@ -93,12 +128,21 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     cells = plumber.intersections_to_cells(plumber.edges_to_intersections(edges, 3, 3))
     tables, free = [], list(page.lines)
     for grid in plumber.cells_to_tables(cells):
-        rows = _fill(sorted(grid, key=lambda cell: (cell[1], cell[0])), free)
+        rows = _fill(sorted([*grid, *_open_sides(grid, edges)], key=lambda cell: (cell[1], cell[0])), free)
         if sum(len(row) > 1 for row in rows) >= 2:
             tables.append(_with_title_row(rows, []))
             taken = set(tables[-1].lines)
             free = [line for line in free if line not in taken]
     return tables
+
+
+def _open_sides(grid: list[Rect], edges: list[dict[str, Any]]) -> list[Rect]:
+    """The outer cells of a table that has no rule at its sides. Its top rule shows how wide it is."""
+    left, top, right = min(c[0] for c in grid), min(c[1] for c in grid), max(c[2] for c in grid)
+    across = [e for e in edges if e["orientation"] == "h" and abs(e["top"] - top) < 4 and e["x0"] <= left < e["x1"]]
+    start, end = min([left, *(e["x0"] for e in across)]), max([right, *(e["x1"] for e in across)])
+    before = [(start, cell[1], left, cell[3]) for cell in grid if cell[0] == left > start + 15]
+    return before + [(right, cell[1], end, cell[3]) for cell in grid if cell[2] == right < end - 15]
 
 
 def _edge(rule: Rect) -> dict[str, Any]:
