@@ -16,9 +16,9 @@ from kg.retrieval.index import Index
 from kg.retrieval.passages import terms
 from kg.schema import Chunk
 
-BUDGET_WORDS, MOST_SOURCES = 1000, 12
+BUDGET_WORDS, MOST_SOURCES = 1200, 12
 _OPENING_WORDS = {Part.DEFINITION: 70, Part.RULE: 30, Part.EXCEPTION: 30, Part.REPORTING: 15}
-_WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 130, 260, 450
+_WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 260, 260, 450
 QUALIFIES = re.compile(
     r"However|But |Except|Otherwise|Instead|Unless|Even |(?:This|These) [^.]{0,35}(?:not|n[’']t|only) appl"
 )
@@ -28,6 +28,7 @@ _ONLY_POINTS = re.compile(
 )
 # A paper's own citations would pass for the concept's.
 _OWN_MARKS = re.compile(r" ?\[\d[\d,–\- ]*\]")
+_LIMITS = re.compile(r"\bcan(?:not|[’']t)\b|(?:\bnot|n[’']t) (?:qualify|apply|exceed)|\blimited\b|\bonly (?:if|to)\b")
 _WHOLE_SENTENCE = re.compile(r"[.:?][”)]?$")
 _INTRODUCES = re.compile(r":$|\b(?:the following|as follows|below(?=\.))\b")
 
@@ -40,6 +41,8 @@ class Excerpt:
 
     source: Source
     lines: list[Line]
+    # The source's section says more.
+    is_cut: bool
 
     @property
     def words(self) -> int:
@@ -82,7 +85,7 @@ def assemble(index: Index, sources: list[Source], topic: str) -> tuple[str, list
                     for sentence, chunk in line
                 )
             )
-        paragraphs.append(_label(excerpt.source, topic) + "\n".join(lines))
+        paragraphs.append(_label(excerpt.source, topic) + "\n".join(lines) + " […]" * excerpt.is_cut)
     return "\n\n".join(paragraphs), list(cited.values())
 
 
@@ -107,7 +110,9 @@ def _label(source: Source, topic: str) -> str:
 
 def _excerpt(index: Index, source: Source) -> Excerpt | None:
     chunk = source.chunk
-    rest = [c for c in index.continuation(chunk) if not c.title and c.level == "paragraph"]
+    # What follows an example may be the rest of it.
+    following = itertools.takewhile(lambda c: c.role != "example", index.continuation(chunk))
+    rest = [c for c in following if not c.title and c.level == "paragraph"]
     passages = _passages([(text, part) for part in [chunk, *rest] for text in part.body.split("\n") if text])
     usable = list(itertools.takewhile(bool, passages))
     totals = list(itertools.accumulate(_words(passage) for passage in usable))
@@ -119,7 +124,8 @@ def _excerpt(index: Index, source: Source) -> Excerpt | None:
     while ahead := [at for at in range(end, min(end + 2, len(usable))) if _qualifies(usable[at])]:
         end = ahead[-1] + 1
     lines = [line for passage in usable[:end] for line in passage if line]
-    return Excerpt(source, lines) if _words(lines) <= _MOST_WORDS else None
+    is_cut = end < len(passages) or len(rest) < len(index.continuation(chunk))
+    return Excerpt(source, lines, is_cut) if _words(lines) <= _MOST_WORDS else None
 
 
 def _passages(lines: list[tuple[str, Chunk]]) -> list[list[Line]]:
@@ -130,7 +136,8 @@ def _passages(lines: list[tuple[str, Chunk]]) -> list[list[Line]]:
         text, chunk = lines[start]
         said = [(s, chunk) for s in sentences(text) if _WHOLE_SENTENCE.search(s) and not _ONLY_POINTS.match(s)]
         items = _items(lines[start + 1 :]) if end > start + 1 else []
-        if LIST_LABEL.match(text) or (items and not said):
+        is_broken = text[0].islower() or not (items or _WHOLE_SENTENCE.search(text))
+        if LIST_LABEL.match(text) or is_broken or (items and not said):
             passages.append([])
         elif items and _words(items) <= _MOST_LIST_WORDS:
             passages.append([said, *items])
@@ -146,7 +153,7 @@ def _words(lines: list[Line]) -> int:
 
 
 def _qualifies(lines: list[Line]) -> bool:
-    return any(QUALIFIES.match(sentence) for line in lines for sentence, _ in line)
+    return any(QUALIFIES.match(sentence) or _LIMITS.search(sentence) for line in lines for sentence, _ in line)
 
 
 def _items(lines: list[tuple[str, Chunk]]) -> list[Line]:
