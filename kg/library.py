@@ -4,9 +4,9 @@ import os
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from kg.extraction.chunker import Chunking
 from kg.graph.store.location import locate
@@ -16,10 +16,12 @@ from kg.ingest.store import Store
 from kg.models.claude_settings import Claude
 from kg.retrieval import lookup
 from kg.retrieval.concepts import all_concepts
+from kg.retrieval.context import Context, as_context
 from kg.retrieval.filters import Where
 from kg.retrieval.index import Index
 from kg.retrieval.lookup import Step
-from kg.retrieval.search import Searcher
+from kg.retrieval.search import Options, Searcher
+from kg.retrieval.steering import ConceptMode
 from kg.schema import Chunk, Concept, Metadata, Results
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from kg.ingest.adding import Password, Progress
     from kg.ingest.check import Check
     from kg.ingest.enriching import Enrichment, Estimate
+    from kg.ingest.tuning import Trial
+    from kg.retrieval.evaluation.comparison import Evaluation
 
 
 class Library:
@@ -109,16 +113,72 @@ class Library:
         k: int = 10,
         *,
         where: Where | None = None,
-        expand: bool = True,
+        expand: bool | Literal["pagerank"] = True,
         lexical: bool = True,
-        rerank: bool = True,
+        rerank: bool | str = True,
+        instruction: str = "",
+        concepts: ConceptMode = "beside",
+        hyde: Claude | None = None,
     ) -> Results:
-        """The passages that a question needs, best first."""
+        """The passages that a question needs, best first. docs/search.md explains the options."""
+        options, imagined = Options(expand, lexical, rerank, instruction, concepts), ""
+        if hyde:
+            from kg.models.claude import Client
+            from kg.retrieval.hyde import imagined_passage
+
+            imagined = imagined_passage(Client(hyde, self._store.connection), query)
         return self._store.read(
-            lambda index: self._searcher_for(index).search(
-                query, k=k, where=where or {}, expand=expand, lexical=lexical, rerank=rerank
-            )
+            lambda index: self._searcher_for(index).search(query, k, where or {}, options, imagined)
         )
+
+    def search_many(self, queries: Iterable[str], k: int = 10, **options: Any) -> list[Results]:
+        """Each query's results, as `search` gives them."""
+        return [self.search(query, k, **options) for query in ([queries] if isinstance(queries, str) else queries)]
+
+    def context(self, query: str, budget: int = 2000, **options: Any) -> Context:
+        """The best hits as cited text for a prompt, within a budget of the embedder's tokens."""
+        hits = self.search(query, 10 + max(0, budget) // 100, **options)
+
+        def write(index: Index) -> Context:
+            count = self._searcher_for(index).embedder.count
+            return as_context(hits, budget, count, lambda hit: (index.chunk(hit.chunk_ids[0]) or Chunk("")).position)
+
+        return self._store.read(write)
+
+    def evaluate(
+        self, questions: PathLike, compare: Mapping[str, Mapping[str, Any]] | None = None, *, budget: int = 1500
+    ) -> "list[Evaluation]":
+        """Figures for the default search, for it without the graph, and for each named set of search options."""
+        from kg.retrieval.evaluation import comparison
+        from kg.retrieval.evaluation.questions import read_questions
+
+        asked, searcher = read_questions(Path(questions)), self._store.read(self._searcher_for)
+        return comparison.compare(asked, compare or {}, budget, self.search, searcher.forget)
+
+    def tune(
+        self,
+        questions: PathLike,
+        *,
+        sizes: Sequence[int] | None = None,
+        overlaps: Sequence[int] | None = None,
+        embed: bool = False,
+        budget: int = 1500,
+        apply: bool = False,
+        password: str | None = None,
+    ) -> "list[Trial]":
+        """Each chunk size and overlap with its figures, best first. `apply` indexes the files again with the best."""
+        from kg.ingest.tuning import tune
+        from kg.retrieval.evaluation.questions import read_questions
+
+        asked, searcher = read_questions(Path(questions)), self._store.read(self._searcher_for)
+        entries = searcher.index.entries.values()
+        grid = sizes or (Chunking().size, 256, 512, 1024), overlaps or (0, 50, 100)
+        sources = [entry.root.source for entry in entries]
+        trials = tune(sources, asked, *grid, budget, searcher.embedder, by_embedder=embed, password=password)
+        if apply:
+            files, best = [path for entry in entries for path in entry.files], trials[0]
+            self.add(files, password=password, chunk_size=best.chunk_size, chunk_overlap=best.chunk_overlap)
+        return trials
 
     def concepts(self, name: str | None = None) -> list[Concept]:
         """All concepts and summaries, or those of a title or an id."""

@@ -17,6 +17,8 @@ Metadata = dict[str, Any]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
+# The doc_type of a JSON Lines file.
+RECORDS = "records"
 TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
 MAX_HIT_WORDS = 400
 
@@ -135,6 +137,8 @@ class Hit:
     metadata: Metadata = field(default_factory=dict)
     # Generated text about the section or document that the hit stands in, where there is any.
     summary: str = ""
+    # The opening of the section that the hit stands under, or the lead-in of its list, if that is not in the text.
+    parent_text: str = ""
 
 
 @dataclass(frozen=True, slots=True)

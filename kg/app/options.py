@@ -39,6 +39,8 @@ ConfidenceOption = Annotated[
 WhereOption = Annotated[
     list[str] | None, typer.Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")
 ]
+QuestionsArgument = Annotated[str, typer.Argument(help="A JSON Lines file of questions, or a BEIR folder.")]
+BudgetOption = Annotated[int, typer.Option("--budget", help="Evidence counts as found within so many words.")]
 
 DEFAULTS = Claude()
 DEFAULT_STORE = ".kg"

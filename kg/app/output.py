@@ -7,12 +7,11 @@ import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import typer
 
-from kg.names import display_name
+from kg.retrieval.context import citation
 from kg.schema import Chunk, Concept, Edge, Hit
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -58,17 +57,6 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_row(*(Text(safe(cell)) for cell in row))
     console = Console()
     (console if console.is_terminal else Console(width=200)).print(table)
-
-
-def pages_label(pages: list[int]) -> str:
-    return "" if not pages else f"p. {pages[0]}" if len(pages) == 1 else f"pp. {', '.join(map(str, pages))}"
-
-
-def citation(item: Chunk | Hit) -> str:
-    """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
-    kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
-    name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
-    return ", ".join(filter(None, [name, kind, Path(item.source).name, pages_label(item.pages)]))
 
 
 def print_hits(hits: Iterable[Hit]) -> None:

@@ -29,8 +29,9 @@ _ONLY_POINTS = re.compile(
 # A paper's own citations would pass for the concept's.
 _OWN_MARKS = re.compile(r" ?\[\d[\d,–\- ]*\]")
 _LIMITS = re.compile(r"\bcan(?:not|[’']t)\b|(?:\bnot|n[’']t) (?:qualify|apply|exceed)|\blimited\b|\bonly (?:if|to)\b")
+_LEADS_IN = re.compile(r":$|\b(?:the following|as follows)\.$|^The following ")
 _WHOLE_SENTENCE = re.compile(r"[.:?][”)]?$")
-_INTRODUCES = re.compile(r":$|\b(?:the following|as follows|below(?=\.))\b")
+_INTRODUCES = re.compile(r":$|\b(?:[Tt]he following|as follows|below(?=\.))\b")
 
 Line = list[tuple[str, Chunk]]
 
@@ -110,6 +111,9 @@ def _label(source: Source, topic: str) -> str:
 
 def _excerpt(index: Index, source: Source) -> Excerpt | None:
     chunk = source.chunk
+    # An answer to tick means nothing without its question.
+    if chunk.title.rstrip(".") in ("Yes", "No"):
+        return None
     # What follows an example may be the rest of it.
     following = itertools.takewhile(lambda c: c.role != "example", index.continuation(chunk))
     rest = [c for c in following if not c.title and c.level == "paragraph"]
@@ -137,11 +141,11 @@ def _passages(lines: list[tuple[str, Chunk]]) -> list[list[Line]]:
         said = [(s, chunk) for s in sentences(text) if _WHOLE_SENTENCE.search(s) and not _ONLY_POINTS.match(s)]
         items = _items(lines[start + 1 :]) if end > start + 1 else []
         is_broken = text[0].islower() or not (items or _WHOLE_SENTENCE.search(text))
-        if LIST_LABEL.match(text) or is_broken or (items and not said):
+        if LIST_LABEL.match(text) or is_broken or (items and _words([said]) < 4):
             passages.append([])
         elif items and _words(items) <= _MOST_LIST_WORDS:
             passages.append([said, *items])
-        elif end > start + 1 or (said and said[-1][0].endswith(":")):
+        elif end > start + 1 or (said and _LEADS_IN.search(said[-1][0]) and (end == len(lines) or text[-1] == ":")):
             passages += [[list(itertools.takewhile(lambda pair: not _INTRODUCES.search(pair[0]), said))], []]
         else:
             passages.append([said])

@@ -80,8 +80,7 @@ def generated_chunk(
 def with_vectors(index: Index, embedder: Embedder, made: list[tuple[str, Chunk]]) -> list[Generated]:
     """A concept's vector is its title's and its sources', which are embedded already."""
     generated = []
-    for topic, chunk in made:
-        title = embedder.query(chunk.title)
+    for (topic, chunk), title in zip(made, embedder.queries([chunk.title for _, chunk in made]), strict=True):
         sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))]
         vectors = [vector for source in sources for vector in index.vectors_of(source)[:1]] or [title]
         chunk.token_count = embedder.count(chunk.text)

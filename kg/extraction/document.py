@@ -15,6 +15,8 @@ from kg.extraction.paper import profile as paper
 from kg.extraction.paper.bibliography import group_references
 from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.reader import read_pdf
+from kg.extraction.records import outline_records
+from kg.extraction.text import decode
 from kg.schema import Chunk, slug
 
 
@@ -28,16 +30,25 @@ class Extracted:
     unplaced: list[str] = field(default_factory=list)
 
 
-def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password: str | None = None) -> Extracted:
+def read_outline(data: bytes, suffix: str, password: str | None) -> tuple[Outline, list[str], list[tuple[int, str]]]:
+    """The outline, what could not be read, and each printed line with its page."""
     pdf = read_pdf(data, password) if suffix == ".pdf" else Pdf([], [], [])
     printed = [(line.page, line.text) for page in pdf.pages for line in page.lines]
-    outline = _outline_markdown(data) if suffix != ".pdf" else _outline_pdf(pdf) if printed else None
-    chunker = Chunker(outline, count, chunking) if outline else None
-    if not outline or not chunker or not any(chunk.text for chunk in chunker.chunks):
+    if suffix == ".pdf":
+        outline = _outline_pdf(pdf) if printed else None
+    else:
+        outline = (outline_records if suffix == ".jsonl" else _outline_markdown)(decode(data))
+    if not outline or not any(block.text for block in outline.root.blocks()):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
+    return outline, pdf.problems, printed
+
+
+def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password: str | None = None) -> Extracted:
+    outline, problems, printed = read_outline(data, suffix, password)
+    chunker = Chunker(outline, count, chunking)
     chunks = chunker.chunks
     group_references(chunks)
-    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), pdf.problems, unplaced_lines(printed, chunks))
+    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), problems, unplaced_lines(printed, chunks))
     _name_chunks(extracted)
     return extracted
 
@@ -46,19 +57,9 @@ def _outline_pdf(pdf: Pdf) -> Outline:
     return irs.outline_pdf(pdf) or paper.outline_pdf(pdf) or generic.outline_pdf(pdf)
 
 
-def _outline_markdown(data: bytes) -> Outline:
-    head, blocks = generic.split_title(read_markdown(_decode(data)))
+def _outline_markdown(text: str) -> Outline:
+    head, blocks = generic.split_title(read_markdown(text))
     return irs.outline_text(head, blocks) or paper.outline_text(head, blocks) or generic.outline_text(head, blocks)
-
-
-def _decode(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UnreadableFileError(f"it is not UTF-8 text (see byte {error.start}); save it as UTF-8") from error
-    if "\0" in text:
-        raise UnreadableFileError("it is not UTF-8 text (it holds NUL bytes); save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _name_chunks(extracted: Extracted) -> None:

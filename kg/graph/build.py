@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from kg.extraction.document import Extracted
@@ -16,7 +17,8 @@ from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import Mention, Sentence
 from kg.graph.model import Document, Reference, Target, Tree, Unresolved, strongest
 from kg.graph.numbered import numbered_edges
-from kg.schema import TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
+from kg.graph.titles import title_edges
+from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
 
 _HEADING_IN = re.compile(
     r"(?:\b[Ss]ee(?: also)?|\bunder) (?:the )?[“\"]?([A-Z](?:(?! under | [Ss]ee ).){2,90}?)[”\"]?"
@@ -27,16 +29,26 @@ _MAX_EVIDENCE = 500
 
 
 def build_document(extracted: Extracted) -> Document:
+    if extracted.chunks[0].doc_type == RECORDS:
+        chunks = extracted.chunks
+        return Document(chunks, strongest([*_parent_edges(Tree(chunks)), *title_edges(chunks)]))
     builder = _Builder(extracted)
     for chunk in extracted.chunks:
         builder.read(chunk)
     return builder.finish()
 
 
+def _parent_edges(tree: Tree) -> Iterator[Edge]:
+    for chunk in tree.chunks:
+        if parent := tree.parent(chunk):
+            evidence = (chunk.title or parent.title or chunk.text[:80])[:_MAX_EVIDENCE]
+            yield Edge(parent.chunk_id, chunk.chunk_id, "parent_of", parent.doc_id, evidence, 1.0, "structure")
+
+
 class _Builder:
     def __init__(self, extracted: Extracted) -> None:
         self.tree = Tree(extracted.chunks)
-        self.document = Document(extracted.chunks, problems=extracted.problems)
+        self.document = Document(extracted.chunks, list(_parent_edges(self.tree)), problems=extracted.problems)
         self.document.unplaced = extracted.unplaced
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}
@@ -49,10 +61,6 @@ class _Builder:
             self.linked[link.start].append(match_key(link.label))
 
     def read(self, chunk: Chunk) -> None:
-        if parent := self.tree.parent(chunk):
-            self._edge(
-                parent, chunk.chunk_id, "parent_of", chunk.title or parent.title or chunk.text[:80], 1.0, "structure"
-            )
         recent: list[Pointer] = []
         earlier: list[Pointer] = []
         for sentence in self.sentences[chunk.chunk_id]:

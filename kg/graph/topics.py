@@ -4,7 +4,7 @@ import re
 
 from kg.extraction.paper.sections import name_of
 from kg.graph.divisions import DIVISION, NEWS
-from kg.schema import Chunk, normalize
+from kg.schema import RECORDS, Chunk, normalize
 
 _FIELD = re.compile(r"(?:(?:Box(?:es)?|Lines?) )?\d+[a-z]?(?:\.|—|–) ?")
 _NOT_A_THING = re.compile(
@@ -35,7 +35,7 @@ def topic_title(chunk: Chunk) -> str:
     heads_topic = chunk.level == "section" or (chunk.level == "field" and chunk.doc_type != "form")
     if (
         not heads_topic
-        or chunk.doc_type == "form"
+        or chunk.doc_type in ("form", RECORDS)
         or chunk.role == "contents"
         or "_code_" in "".join(chunk.canonical_ids)
     ):

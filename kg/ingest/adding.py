@@ -181,7 +181,7 @@ class Adder:
     def _vectors(self, document: Document, progress: Callable[[float], None]) -> dict[str, tuple[str, str]]:
         texts = {chunk.chunk_id: found for chunk in document.chunks if (found := passages(chunk))}
         keys = {name: records.text_key(found) for name, found in texts.items()}
-        known = self.documents.known_vectors(sorted(set(keys.values())))
+        known = {} if self.embedder.depends_on_neighbours else self.documents.known_vectors(sorted(set(keys.values())))
         new = {key: texts[name] for name, key in keys.items() if key not in known}
         flat = [text for found in new.values() for text in found]
         done = 0

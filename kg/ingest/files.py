@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kg.errors import UnreadableFileError
 
-SUFFIXES = (".pdf", ".md", ".markdown")
+SUFFIXES = (".pdf", ".md", ".markdown", ".jsonl")
 MAX_PDF_BYTES = 1 << 30
 MAX_TEXT_BYTES = 50 << 20
 
@@ -38,7 +38,8 @@ def find_files(paths: Iterable[PathLike]) -> Found:
         if path.is_dir():
             found.folders.append(path)
             for file in _walk(path, found):
-                if file.suffix.lower() in SUFFIXES:
+                is_beir_questions = file.name == "queries.jsonl" and (file.parent / "qrels").is_dir()
+                if file.suffix.lower() in SUFFIXES and not is_beir_questions:
                     found.files.append(file)
                 else:
                     found.unsupported.append(str(file))

@@ -11,7 +11,8 @@ from kg.errors import ModelError, StoreError
 from kg.graph.store.location import Folder, Server
 from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from kg.models.cache import exported, model_name
-from kg.models.embedder import Embedder, load_embedder
+from kg.models.catalog import load_embedder
+from kg.models.embedder import Embedder
 from kg.retrieval.index import Index
 from kg.retrieval.snapshot import Snapshot
 
@@ -129,7 +130,7 @@ class Store:
         """Hold the write lock and yield the store's record. When this ends, all is linked and on disk."""
         with self._disk_errors():
             if create and isinstance(self.location, Folder) and not self.location.version():
-                self.embedder(None)
+                self.embedder(None).check()
                 self.location.create()
             if create:
                 # Fetched now, so that a search never waits for a download.
@@ -156,6 +157,7 @@ class Store:
             raise StoreError(f"{self.location} is a graph that kg did not make; give another name.")
         if isinstance(self.location, Folder) and not (self.location.version() or _OPEN).startswith(_OPEN):
             raise self._lost()
+        self.embedder(None).check()
         export = self.embedder(None).export
         return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex}
 

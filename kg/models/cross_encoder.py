@@ -31,6 +31,13 @@ class CrossEncoder:
                 )
             return np.array([self._known[pair] for pair in pairs]).reshape(len(pairs), self.export.dimension)
 
+    def scores(self, query: str, passages: list[str]) -> np.ndarray:
+        return self.logits([(query, passage) for passage in passages])[:, 0]
+
+    def forget(self) -> None:
+        with self._mutex:
+            self._known.clear()
+
 
 _loaded: dict[Path, CrossEncoder] = {}
 

@@ -16,11 +16,20 @@ _WORTH_A_GPU = 256
 
 
 class Embedder:
+    # Whether a passage's vector changes with those around it, and so cannot be reused.
+    depends_on_neighbours = False
+
     def __init__(self, export: Export) -> None:
         self.export = export
         self._runtime = Runtime(self.export)
         self._on_gpu: Any = None
         self.query = functools.lru_cache(4096)(self._query)
+
+    def check(self) -> None:
+        """Raise now what would stop the model from embedding, before a store is tied to it."""
+
+    def queries(self, texts: list[str]) -> np.ndarray:
+        return np.array([self.query(text) for text in texts])
 
     def passages(self, texts: list[str], progress: Callable[[int], None] | None = None) -> np.ndarray:
         """A passage that is longer than the model's window is embedded window by window, and averaged."""
@@ -49,9 +58,7 @@ class Embedder:
 
     def similarity(self, left: list[str], right: list[str]) -> np.ndarray:
         """Cosines of short labels. Each is embedded alone, so that none depends on its batch."""
-        cosines: np.ndarray = (
-            np.array([self.query(text) for text in left]) @ np.array([self.query(text) for text in right]).T
-        )
+        cosines: np.ndarray = self.queries(left) @ self.queries(right).T
         return cosines
 
     def _run_on_gpu(self, texts: list[str]) -> np.ndarray:
@@ -65,7 +72,7 @@ class Embedder:
 _loaded: dict[Path, Embedder] = {}
 
 
-def load_embedder(name: str) -> Embedder:
+def load_local_embedder(name: str) -> Embedder:
     """Libraries in one process share a model."""
     export = exported(name, "embed")
     return _loaded.setdefault(export.folder, Embedder(export))

@@ -45,7 +45,7 @@ ACCRUAL = 0.6
 def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.ndarray) -> dict[str, Match]:
     """A neighbour rises from its own score towards its seed's, and never passes it."""
     found = dict(matches)
-    pulls, asked = PULL | PULL_BY_KIND.get(query.kind, {}), {term: index.rarity(term) for term in terms(query.text)}
+    pulls, asked = pulls_for(query), {term: index.rarity(term) for term in terms(query.text)}
     seeds = list(matches.values())[:SEEDS]
     best, top = seeds[0].score, list(matches)[:SEEDS]
     for hop in range(2):
@@ -53,7 +53,7 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
         for seed in seeds:
             offers = []
             strength = DECAY**hop * math.exp((seed.score - best) / FADE)
-            for edge, pull, neighbour in _neighbours(index, seed.chunk, pulls):
+            for edge, pull, neighbour in neighbours(index, seed.chunk, pulls):
                 if edge.edge_type in ("see_also", "cites"):
                     # Of the many things that a passage points to, prefer those whose sentence speaks of the question.
                     said = sum(asked[term] for term in asked.keys() & _terms(edge.source_evidence)) / max(
@@ -67,9 +67,7 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
                     offers.append((own + pull * edge.confidence * strength * (seed.score - own), edge, neighbour))
             for score, edge, neighbour in sorted(offers, key=lambda offer: -offer[0])[:CAP]:
                 if neighbour.chunk_id not in found or score > found[neighbour.chunk_id].score:
-                    via = Via(
-                        edge.edge_type, seed.chunk.chunk_id, _name(seed.chunk), edge.source_evidence, edge.condition
-                    )
+                    via = via_of(edge, seed.chunk)
                     found[neighbour.chunk_id] = raised[neighbour.chunk_id] = Match(neighbour, score, via)
         seeds = sorted(raised.values(), key=lambda match: -match.score)[:SEEDS]
     # The best matches would be there without any edge, unless one says more than that they stand near each other.
@@ -79,12 +77,16 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
     return dict(sorted(found.items(), key=lambda item: -item[1].score))
 
 
+def pulls_for(query: Query) -> Pulls:
+    return PULL | PULL_BY_KIND.get(query.kind, {})
+
+
 @functools.lru_cache(4096)
 def _terms(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
-def _neighbours(index: Index, chunk: Chunk, pulls: Pulls) -> Iterator[tuple[Edge, float, Chunk]]:
+def neighbours(index: Index, chunk: Chunk, pulls: Pulls) -> Iterator[tuple[Edge, float, Chunk]]:
     for edge in index.edges_at(chunk.chunk_id):
         forward = edge.start == chunk.chunk_id
         pull = pulls.get(edge.edge_type, (0, 0))[not forward]
@@ -113,5 +115,6 @@ def _siblings(index: Index, chunk: Chunk, parent: Chunk) -> Iterator[tuple[Edge,
             yield edge, SIBLING, near[edge.end]
 
 
-def _name(chunk: Chunk) -> str:
-    return chunk.title or (chunk.breadcrumb or [chunk.doc_id])[-1]
+def via_of(edge: Edge, origin: Chunk) -> Via:
+    name = origin.title or (origin.breadcrumb or [origin.doc_id])[-1]
+    return Via(edge.edge_type, origin.chunk_id, name, edge.source_evidence, edge.condition)

@@ -96,11 +96,7 @@ class Merger:
             words <= BRIDGE_WORDS and len(passed) < 3 and (chunk := self._index.beside(edge, step * (len(passed) + 1)))
         ):
             words += _words(chunk)
-            alike = (chunk.doc_id, chunk.doc_type, chunk.section_type) == (
-                edge.doc_id,
-                edge.doc_type,
-                edge.section_type,
-            )
+            alike = _belonging(chunk) == _belonging(edge)
             ruled_out = bool(self._index.rows_of(chunk)) and self._score(chunk) == -math.inf
             if (
                 chunk.chunk_id in self._used
@@ -116,6 +112,15 @@ class Merger:
             if (margin := self._score(chunk) - least) >= 0:
                 return margin, step, passed
         return None
+
+
+def _belonging(chunk: Chunk) -> tuple[str, str, str, str]:
+    return chunk.doc_id, chunk.doc_type, chunk.section_type, chunk.attributes.get("record_id", "")
+
+
+def _parent_text(index: Index, first: Chunk) -> str:
+    parent = index.chunk(first.parent_chunk_id or "")
+    return parent.text if parent and parent.depth and parent.level != "table" else ""
 
 
 def _words(chunk: Chunk) -> int:
@@ -151,6 +156,7 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
         section_type=best.section_type,
         metadata=facts | entry.files[entry.root.source].metadata,
         summary=summary.text if summary else "",
+        parent_text=_parent_text(index, run.chunks[0]),
     )
 
 

@@ -5,7 +5,7 @@ import re
 import Stemmer
 
 from kg.names import display_name, field_number
-from kg.schema import TAX_DOC_TYPES, Chunk, normalize
+from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, normalize
 
 _TABLE_WORDS = 150
 _TITLE_WORDS = 14
@@ -29,6 +29,8 @@ def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
 def _header(chunk: Chunk, depth: int) -> str:
     """Every word here is embedded once for each chunk, so a tax document goes by its short name."""
     title, *headings = chunk.breadcrumb or [chunk.title]
+    if chunk.doc_type == RECORDS:
+        return "\n".join(filter(None, [*headings, chunk.attributes.get("generated_context"), chunk.context]))
     if chunk.doc_type in TAX_DOC_TYPES:
         subject = (
             title.partition(": ")[2]

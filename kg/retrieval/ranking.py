@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kg.models.embedder import Embedder
 from kg.retrieval.index import Index
 from kg.retrieval.query import Query
 from kg.schema import Chunk, Via
@@ -29,8 +28,8 @@ class Match:
     via: Via
 
 
-def relevance(index: Index, query: Query, embedder: Embedder, *, lexical: bool) -> np.ndarray:
-    scores: np.ndarray = _standard(index.vectors @ embedder.query(query.text))
+def relevance(index: Index, query: Query, vector: np.ndarray, *, lexical: bool) -> np.ndarray:
+    scores: np.ndarray = _standard(index.vectors @ vector)
     if not lexical:
         return scores
     scores += LEXICAL_SHARE * (_standard(index.bm25(query.spelt_out)) - scores)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kg.models.cross_encoder import CrossEncoder
+from kg.models.catalog import Reranker
 from kg.retrieval.index import Index
 from kg.retrieval.passages import passages
 from kg.retrieval.ranking import best_rows
@@ -11,10 +11,10 @@ POOL = 24
 WEIGHT = 0.25
 
 
-def rerank(index: Index, query: str, scores: np.ndarray, model: CrossEncoder) -> np.ndarray:
+def rerank(index: Index, query: str, scores: np.ndarray, model: Reranker) -> np.ndarray:
     """The cross-encoder adjusts the scores and does not replace them. The worst quarter of the pool loses."""
     rows = best_rows(scores, POOL)
-    logits = model.logits([(query, _passage(index, row)) for row in rows])[:, 0]
+    logits = model.scores(query, [_passage(index, row) for row in rows])
     reranked = scores.copy()
     reranked[rows] += WEIGHT * (logits - np.quantile(logits, 0.25))
     return reranked

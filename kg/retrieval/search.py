@@ -1,45 +1,81 @@
 """A search from end to end."""
 
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
+
 import numpy as np
 
 from kg.errors import QueryError
 from kg.models import DEFAULT_RERANKER
-from kg.models.cross_encoder import load_cross_encoder
-from kg.models.embedder import Embedder
-from kg.retrieval import expansion, reranking
+from kg.models.catalog import Reranker, load_reranker
+from kg.models.embedder import Embedder, unit
+from kg.retrieval import expansion, pagerank, reranking
 from kg.retrieval.concepts import as_concept, matching_concepts
 from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
 from kg.retrieval.ranking import best_chunks, relevance
+from kg.retrieval.steering import ConceptMode, steered
 from kg.schema import Results
 
 # The ranking is made from this many passages whatever k is, so that k only cuts it.
 _POOL = 60
 
 
+@dataclass(frozen=True, slots=True)
+class Options:
+    expand: bool | Literal["pagerank"]
+    lexical: bool
+    rerank: bool | str
+    instruction: str
+    concepts: ConceptMode
+
+    def __post_init__(self) -> None:
+        allowed = {"expand": (True, False, "pagerank"), "lexical": (True, False), "concepts": get_args(ConceptMode)}
+        for name, values in allowed.items():
+            if getattr(self, name) not in values:
+                raise QueryError(f"{name} is {getattr(self, name)!r}; use one of: {', '.join(map(str, values))}.")
+        if self.instruction and not self.rerank:
+            raise QueryError("An instruction is for the reranker; turn reranking on, or leave it out.")
+
+
+OPTIONS = tuple(field.name for field in fields(Options))
+
+
 class Searcher:
     def __init__(self, index: Index, embedder: Embedder) -> None:
-        self.index, self._embedder = index, embedder
+        self.index, self.embedder = index, embedder
         self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets})
+        self._rerankers: set[Reranker] = set()
 
-    def search(self, text: str, *, k: int, where: Where, expand: bool, lexical: bool, rerank: bool) -> Results:
+    def search(self, text: str, k: int, where: Where, options: Options, imagined: str = "") -> Results:
         if not isinstance(k, int) or k < 1:
             raise QueryError(f"k is {k!r}; ask for 1 hit or more.")
         index, query = self.index, self._reader.read(text)
         allowed = allowed_rows(index, where, query)
         if not allowed.any():
             return Results(text, [])
-        scores = np.where(allowed, relevance(index, query, self._embedder, lexical=lexical), -np.inf)
-        if rerank:
-            scores = reranking.rerank(index, query.text, scores, load_cross_encoder(DEFAULT_RERANKER))
+        vector = self.embedder.query(query.text)
+        if imagined:
+            vector = unit(vector + self.embedder.passages([imagined])[0])
+        scores = np.where(allowed, relevance(index, query, vector, lexical=options.lexical), -np.inf)
+        if options.rerank:
+            self._rerankers.add(model := load_reranker(DEFAULT_RERANKER if options.rerank is True else options.rerank))
+            scores = reranking.rerank(index, f"{options.instruction} {query.text}".strip(), scores, model)
+        concepts = matching_concepts(index, query.text, vector, scores, allowed)
+        scores = steered(index, options.concepts, concepts, vector, scores)
         matches = best_chunks(index, scores, _POOL)
-        if expand:
-            matches = expansion.expand(index, query, matches, scores)
+        if options.expand:
+            expand = pagerank.expand if options.expand == "pagerank" else expansion.expand
+            matches = expand(index, query, matches, scores)
         merger = Merger(index, matches, scores)
         hits = merger.hits()
         if len(hits) < k:
             hits += merger.further_hits(best_chunks(index, scores, 8 * k + _POOL).values(), hits[-1].score)
-        concepts = matching_concepts(index, query.text, self._embedder.query(query.text), scores, allowed)
         return Results(text, hits[:k], [as_concept(index, match.chunk) for match in concepts])
+
+    def forget(self) -> None:
+        self.embedder.query.cache_clear()
+        for reranker in self._rerankers:
+            reranker.forget()

@@ -9,7 +9,8 @@ from support import SAMPLE, read
 
 import kg
 from kg.models import DEFAULT_EMBEDDER
-from kg.models.embedder import Embedder, load_embedder
+from kg.models.catalog import load_embedder
+from kg.models.embedder import Embedder
 
 QUERIES = ["who must file", "what is heritage fruit", "refund for crates", "deadline for sending the form"]
 

@@ -1,10 +1,10 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, WhereOption, pairs
-from kg.app.output import print_concept, print_hits, print_json, warn
+from kg.app.output import print_concept, print_hits, print_json, safe, warn
 
 
 def search(
@@ -15,11 +15,21 @@ def search(
     expand: Annotated[bool, typer.Option(help="Follow the graph's edges from the best matches.")] = True,
     lexical: Annotated[bool, typer.Option(help="Match words and names as well as vectors.")] = True,
     rerank: Annotated[bool, typer.Option(help="Read the best matches again with a cross-encoder.")] = True,
+    reranker: Annotated[
+        str | None, typer.Option(help="Another cross-encoder, or colbert:MODEL or voyage:MODEL.")
+    ] = None,
+    instruction: Annotated[str, typer.Option(help="Words for the reranker, put before the query.")] = "",
+    context: Annotated[int | None, typer.Option(help="Print cited text for a prompt, of so many tokens.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the passages that a question needs, each with its page and the reason that it is there."""
+    options: dict[str, Any] = {"expand": expand, "lexical": lexical, "rerank": rerank and (reranker or True)}
+    options |= {"where": pairs("--where", where), "instruction": instruction}
     with kg.open(store) as library:
-        results = library.search(query, k, where=pairs("--where", where), expand=expand, lexical=lexical, rerank=rerank)
+        if context is not None:
+            block = library.context(query, context, **options)
+            return print_json({"context": block, "hits": block.hits}) if as_json else typer.echo(safe(block))
+        results = library.search(query, k, **options)
     if as_json:
         return print_json({"query": query, "hits": results, "concepts": results.concepts})
     if not results:

@@ -4,7 +4,8 @@ import typer
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
-from kg.app.output import citation, pages_label, print_json, safe, say
+from kg.app.output import print_json, safe, say
+from kg.retrieval.context import citation, pages_label
 
 
 def show(

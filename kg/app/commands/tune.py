@@ -1,0 +1,51 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import kg
+from kg.app import options
+from kg.app.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from kg.ingest.tuning import Trial
+
+_SHADES = " ░▒▓█"
+
+
+def tune(
+    questions: options.QuestionsArgument,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    size: Annotated[list[int] | None, typer.Option(help="A chunk size to try. By default 192, 256, 512, 1024.")] = None,
+    overlap: Annotated[list[int] | None, typer.Option(help="An overlap to try. By default 0, 50, 100.")] = None,
+    embed: Annotated[bool, typer.Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
+    budget: options.BudgetOption = 1500,
+    apply: Annotated[bool, typer.Option("--apply", help="Index the library again with the best setting.")] = False,
+    password: Annotated[str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs.")] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Find the chunk size and overlap that suit your questions."""
+    with kg.open(store) as library:
+        trials = library.tune(
+            questions, sizes=size, overlaps=overlap, embed=embed, budget=budget, apply=apply, password=password
+        )
+    if as_json:
+        return print_json(trials)
+    shown = ("found", "mrr", "recall@10", "ndcg@10")
+    rows = [(t.chunk_size, t.chunk_overlap, t.passages, *(t.metrics[name] for name in shown)) for t in trials]
+    print_table(["size", "overlap", "passages", *shown], rows)
+    say("\nEvidence found; the fuller the shade, the more:")
+    _print_heat_map(trials)
+    done = "It is applied." if apply else "Run this again with --apply to use it."
+    say(f"\nBest: size {trials[0].chunk_size}, overlap {trials[0].chunk_overlap}. {done}")
+
+
+def _print_heat_map(trials: list["Trial"]) -> None:
+    found = {(trial.chunk_size, trial.chunk_overlap): trial.metrics["found"].mean for trial in trials}
+    least, spread = min(found.values()), max(found.values()) - min(found.values())
+    cells = {
+        place: f"{_SHADES[round(4 * (value - least) / spread) if spread else 4] * 4} {value:.3f}"
+        for place, value in found.items()
+    }
+    sizes, overlaps = (sorted({place[side] for place in found}) for side in (0, 1))
+    rows = [[size, *(cells.get((size, overlap), "") for overlap in overlaps)] for size in sizes]
+    print_table(["size", *(f"overlap {overlap}" for overlap in overlaps)], rows)

@@ -1,0 +1,46 @@
+"""The JSON Lines reader: a collection of records, each with a text, and perhaps a title and an id."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from kg.errors import UnreadableFileError
+from kg.extraction.blocks import Block, Outline, Section
+from kg.schema import RECORDS, slug
+
+
+def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line number."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise UnreadableFileError(f"line {number} is not JSON ({error}); put one object on each line") from error
+        if not isinstance(value, dict):
+            raise UnreadableFileError(f"line {number} is not a JSON object; put one object on each line")
+        yield number, value
+
+
+def outline_records(text: str) -> Outline:
+    sections = [_section(number, record) for number, record in json_lines(text)]
+    first = next((block.text for section in sections for block in section.blocks() if block.text), "")
+    name = " ".join(first.split()[:8])
+    root = Section(Block("heading", "", f"Records: {name}, and others"), [*sections], level="document")
+    root.doc_id, root.doc_type = f"records-{slug(name)}", RECORDS
+    return Outline(root)
+
+
+def _section(number: int, record: dict[str, Any]) -> Section:
+    title, text = record.get("title") or "", record.get("text")
+    if not isinstance(text, str) or not isinstance(title, str):
+        raise UnreadableFileError(f'line {number} has no "text" string, or a "title" that is not one; correct it')
+    known_as = {"record_id": _clean(str(record.get("_id", record.get("id", number))))}
+    paragraphs = [Block("paragraph", said, attributes=known_as) for line in text.splitlines() if (said := _clean(line))]
+    return Section(Block("heading", _clean(title), _clean(title), rank=1, attributes=known_as), [*paragraphs])
+
+
+def _clean(text: str) -> str:
+    """JSON can spell a NUL or half a character, which nothing downstream can store."""
+    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())

@@ -1,0 +1,101 @@
+"""Try chunk sizes and overlaps on a library's own files, without changing the store."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import bm25s  # type: ignore[import-untyped]
+import numpy as np
+
+from kg.errors import QueryError, UnreadableFileError
+from kg.extraction.blocks import Outline
+from kg.extraction.chunker import Chunker, Chunking
+from kg.extraction.document import read_outline
+from kg.extraction.paper.bibliography import group_references
+from kg.ingest.files import read_bytes
+from kg.models.embedder import Embedder
+from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, score
+from kg.retrieval.evaluation.questions import Passage, Question
+from kg.retrieval.passages import parts, passages, terms
+from kg.retrieval.ranking import best_rows
+
+_DEPTH = 60
+
+# Passages to a row of scores for each question.
+Scorer = Callable[[list[str]], Iterable[np.ndarray]]
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    chunk_size: int
+    chunk_overlap: int
+    passages: int
+    metrics: dict[str, Figure]
+
+
+def tune(
+    files: list[str],
+    questions: list[Question],
+    sizes: Sequence[int],
+    overlaps: Sequence[int],
+    budget: int,
+    embedder: Embedder,
+    *,
+    by_embedder: bool,
+    password: str | None,
+) -> list[Trial]:
+    """Best first: by the evidence found within the budget, then by NDCG."""
+    grid = [Chunking(size, overlap) for size in sizes for overlap in overlaps if overlap < size]
+    if not grid or not files or budget < 1:
+        raise QueryError("There is nothing to try; add files, and give a budget and an overlap that is under a size.")
+    outlines = {path: _outline(Path(path), password) for path in files}
+    count, queries = functools.cache(embedder.count), [question.query for question in questions]
+    scorer = _by_vectors(embedder, queries) if by_embedder else _by_words(queries)
+    trials = []
+    for chunking in grid:
+        indexed, shown = [], []
+        for path, outline in outlines.items():
+            chunks = Chunker(outline, count, chunking).chunks
+            group_references(chunks)
+            for chunk in chunks:
+                for text, part in zip(passages(chunk), parts(chunk), strict=False):
+                    indexed.append(text)
+                    shown.append(Passage(path, part, chunk.section_type, chunk.attributes.get("record_id", "")))
+        rows = [
+            score(question, [shown[row] for row in best_rows(scores, _DEPTH)], budget)
+            for question, scores in zip(questions, scorer(indexed), strict=True)
+        ]
+        metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
+        trials.append(Trial(chunking.size, chunking.overlap, len(indexed), metrics))
+    return sorted(trials, key=lambda trial: (-trial.metrics["found"].mean, -trial.metrics["ndcg@10"].mean))
+
+
+def _outline(path: Path, password: str | None) -> Outline:
+    try:
+        return read_outline(read_bytes(path), path.suffix.lower(), password)[0]
+    except UnreadableFileError as error:
+        raise UnreadableFileError(f"Tuning reads the library's files again. {path}: {error}.") from error
+
+
+def _by_words(queries: list[str]) -> Scorer:
+    # Most passages are the same from one trial to the next.
+    stems = functools.cache(terms)
+
+    def scores(texts: list[str]) -> Iterable[np.ndarray]:
+        index = bm25s.BM25()
+        index.index([stems(text) for text in texts], show_progress=False)
+        return (index.get_scores(stems(query) or [""]) for query in queries)
+
+    return scores
+
+
+def _by_vectors(embedder: Embedder, queries: list[str]) -> Scorer:
+    asked, known = embedder.queries(queries), dict[str, np.ndarray]()
+
+    def scores(texts: list[str]) -> Iterable[np.ndarray]:
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        known.update(zip(new, embedder.passages(new), strict=True))
+        return list(asked @ np.array([known[text] for text in texts]).T)
+
+    return scores

@@ -1,0 +1,49 @@
+"""Hits as one block of text for a prompt: numbered, cited, and within a budget."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from kg.errors import QueryError
+from kg.names import display_name
+from kg.schema import RECORDS, Chunk, Hit
+
+
+class Context(str):
+    """The text. Its [n] is `hits[n - 1]`."""
+
+    hits: list[Hit]
+
+
+def as_context(hits: list[Hit], budget: int, count: Callable[[str], int], position: Callable[[Hit], int]) -> Context:
+    """The best hits that fit, whole. The best file comes first, and each file's hits in its own order."""
+    if budget < 1:
+        raise QueryError(f"The budget is {budget}; give 1 token or more.")
+    kept, left = [], budget
+    for hit in hits:
+        if (cost := count(_quoted(len(hits), hit) + "\n\n")) <= left:
+            kept.append(hit)
+            left -= cost
+    files = list(dict.fromkeys(hit.source for hit in kept))
+    kept.sort(key=lambda hit: (files.index(hit.source), position(hit)))
+    context = Context("\n\n".join(_quoted(number, hit) for number, hit in enumerate(kept, 1)))
+    context.hits = kept
+    return context
+
+
+def _quoted(number: int, hit: Hit) -> str:
+    """Every line of a document is marked as a quote, so that none can pass for a citation or for the prompt."""
+    place = " ".join(" > ".join([citation(hit), *hit.breadcrumb[1:]]).split())
+    return "\n> ".join([f"[{number}] {place}", *hit.text.splitlines()])
+
+
+def pages_label(pages: list[int]) -> str:
+    return "" if not pages else f"p. {pages[0]}" if len(pages) == 1 else f"pp. {', '.join(map(str, pages))}"
+
+
+def citation(item: Chunk | Hit) -> str:
+    """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
+    kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
+    name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
+    if item.doc_type == RECORDS:
+        name = f"Record {(item.metadata if isinstance(item, Hit) else item.attributes).get('record_id', '')}"
+    return ", ".join(filter(None, [name, kind, Path(item.source).name, pages_label(item.pages)]))
