@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from kg.ingest.enriching import Enrichment, Estimate
     from kg.ingest.tuning import Trial
     from kg.retrieval.evaluation.comparison import Evaluation
+    from kg.retrieval.evaluation.questions import Question
 
 
 class Library:
@@ -150,10 +151,9 @@ class Library:
     ) -> "list[Evaluation]":
         """Figures for the default search, for it without the graph, and for each named set of search options."""
         from kg.retrieval.evaluation import comparison
-        from kg.retrieval.evaluation.questions import read_questions
 
-        asked, searcher = read_questions(Path(questions)), self._store.read(self._searcher_for)
-        return comparison.compare(asked, compare or {}, budget, self.search, searcher.forget)
+        (asked, absent), searcher = self._questions(questions), self._store.read(self._searcher_for)
+        return comparison.compare(asked, absent, compare or {}, budget, self.search, searcher.forget)
 
     def tune(
         self,
@@ -168,9 +168,8 @@ class Library:
     ) -> "list[Trial]":
         """Each chunk size and overlap with its figures, best first. `apply` indexes the files again with the best."""
         from kg.ingest.tuning import tune
-        from kg.retrieval.evaluation.questions import read_questions
 
-        asked, searcher = read_questions(Path(questions)), self._store.read(self._searcher_for)
+        asked, searcher = self._questions(questions)[0], self._store.read(self._searcher_for)
         entries = searcher.index.entries.values()
         grid = sizes or (Chunking().size, 256, 512, 1024), overlaps or (0, 50, 100)
         sources = [entry.root.source for entry in entries]
@@ -215,6 +214,14 @@ class Library:
         from kg.ingest.enriching import ask
 
         return ask(self._store, self.search(question, k, where=where), claude or Claude(), dry_run, announce)
+
+    def _questions(self, path: PathLike) -> "tuple[list[Question], list[str]]":
+        from kg.retrieval.evaluation.questions import read_questions, unanswerable
+
+        asked = read_questions(Path(path))
+        return asked, self._store.read(
+            lambda index: unanswerable(asked, index.snapshot.chunks("document > 0 ORDER BY document, position"))
+        )
 
     def _searcher_for(self, index: Index) -> Searcher:
         if self._searcher is None or self._searcher.index is not index:

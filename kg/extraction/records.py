@@ -24,7 +24,12 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def outline_records(text: str) -> Outline:
-    sections = [_section(number, record) for number, record in json_lines(text)]
+    sections, lines = [], dict[str, int]()
+    for number, record in json_lines(text):
+        sections.append(_section(number, record))
+        name = sections[-1].head.attributes["record_id"]
+        if lines.setdefault(name, number) != number:
+            raise UnreadableFileError(f"lines {lines[name]} and {number} have the same id, {name}; change one")
     first = next((block.text for section in sections for block in section.blocks() if block.text), "")
     name = " ".join(first.split()[:8])
     root = Section(Block("heading", "", f"Records: {name}, and others"), [*sections], level="document")

@@ -47,8 +47,10 @@ def tune(
 ) -> list[Trial]:
     """Best first: by the evidence found within the budget, then by NDCG."""
     grid = [Chunking(size, overlap) for size in sizes for overlap in overlaps if overlap < size]
-    if not grid or not files or budget < 1:
-        raise QueryError("There is nothing to try; add files, and give a budget and an overlap that is under a size.")
+    if not grid:
+        raise QueryError("No overlap is under a size; give a smaller overlap.")
+    if budget < 1:
+        raise QueryError(f"The budget is {budget}; give 1 word or more.")
     outlines = {path: _outline(Path(path), password) for path in files}
     count, queries = functools.cache(embedder.count), [question.query for question in questions]
     scorer = _by_vectors(embedder, queries) if by_embedder else _by_words(queries)

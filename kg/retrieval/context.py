@@ -16,11 +16,11 @@ class Context(str):
 
 def as_context(hits: list[Hit], budget: int, count: Callable[[str], int], position: Callable[[Hit], int]) -> Context:
     """The best hits that fit, whole. The best file comes first, and each file's hits in its own order."""
-    if budget < 1:
-        raise QueryError(f"The budget is {budget}; give 1 token or more.")
-    kept, left = [], budget
-    for hit in hits:
-        if (cost := count(_quoted(len(hits), hit) + "\n\n")) <= left:
+    kept, left, costs = [], budget, [count(_quoted(len(hits), hit) + "\n\n") for hit in hits]
+    if min(costs, default=budget) > budget:
+        raise QueryError(f"No hit fits in {budget} tokens; the best needs a budget of {costs[0]}.")
+    for hit, cost in zip(hits, costs, strict=True):
+        if cost <= left:
             kept.append(hit)
             left -= cost
     files = list(dict.fromkeys(hit.source for hit in kept))

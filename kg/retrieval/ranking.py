@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kg.models.embedder import Embedder
 from kg.retrieval.index import Index
 from kg.retrieval.query import Query
 from kg.schema import Chunk, Via
@@ -15,6 +16,7 @@ LEXICAL_SHARE = 0.25
 NAMED_DOCUMENT = 0.7
 NAMED_FIELD = 2.5
 UNDER_NAMED_FIELD = 1.2
+BY_LABEL = 3.0
 # A few words match easily and answer little.
 LENGTH = 0.2
 # These resemble a question more than they answer it: a worked example, a form's label, a bibliography.
@@ -42,6 +44,18 @@ def relevance(index: Index, query: Query, vector: np.ndarray, *, lexical: bool) 
     for row, boost in _named_fields(index, query).items():
         scores[row] += boost
     return scores
+
+
+def with_field_labels(index: Index, query: Query, embedder: Embedder, scores: np.ndarray) -> np.ndarray:
+    """Other documents speak of "box 11" by its label, so ask again with the label in place of the numbers."""
+    faces = (c for field in query.fields for c in index.field_chunks(field) if c.doc_type == "form")
+    named = (face for face in faces if face.doc_id in query.doc_ids and score_of(index, scores, face) > -np.inf)
+    labels = sorted({face.title.partition(" ")[2] for face in named})
+    if not 0 < len(labels) <= 2:
+        return scores
+    words = " ".join(word for word in query.text.split() if not any(map(str.isdigit, word)))
+    by_label = _standard(index.vectors @ embedder.query(f"{' '.join(labels)}. {words}")) + BY_LABEL
+    return np.where(scores > -np.inf, np.maximum(scores, np.minimum(by_label, scores.max() - 1)), scores)
 
 
 def _named_fields(index: Index, query: Query) -> dict[int, float]:

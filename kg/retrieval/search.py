@@ -15,7 +15,7 @@ from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
-from kg.retrieval.ranking import best_chunks, relevance
+from kg.retrieval.ranking import best_chunks, relevance, with_field_labels
 from kg.retrieval.steering import ConceptMode, steered
 from kg.schema import Results
 
@@ -63,8 +63,10 @@ class Searcher:
         if options.rerank:
             self._rerankers.add(model := load_reranker(DEFAULT_RERANKER if options.rerank is True else options.rerank))
             scores = reranking.rerank(index, f"{options.instruction} {query.text}".strip(), scores, model)
+        if options.lexical:
+            scores = with_field_labels(index, query, self.embedder, scores)
         concepts = matching_concepts(index, query.text, vector, scores, allowed)
-        scores = steered(index, options.concepts, concepts, vector, scores)
+        scores = steered(index, options.concepts, concepts, scores)
         matches = best_chunks(index, scores, _POOL)
         if options.expand:
             expand = pagerank.expand if options.expand == "pagerank" else expansion.expand

@@ -10,23 +10,15 @@ from kg.schema import Chunk
 
 ConceptMode = Literal["beside", "sources", "merge", "route"]
 
-_NEAREST = 3
 _MERGE_GAIN = 0.4
 # More than any two passages differ by, so that the chosen ones come first and the rest still follow.
 _FIRST = 20.0
 
 
-def steered(
-    index: Index, mode: ConceptMode, matches: list[ConceptMatch], vector: np.ndarray, scores: np.ndarray
-) -> np.ndarray:
+def steered(index: Index, mode: ConceptMode, matches: list[ConceptMatch], scores: np.ndarray) -> np.ndarray:
     if mode == "beside":
         return scores
     chosen = [source for match in matches for source in match.sources]
-    if mode != "merge":
-        names, vectors = index.generated
-        rows = np.argsort(-(vectors @ vector), kind="stable")[:_NEAREST] if names else np.zeros(0, int)
-        nearest = [chunk for row in rows if (chunk := index.chunk(names[row]))]
-        chosen += [source for concept in nearest for name in concept.source_chunk_ids if (source := index.chunk(name))]
     if mode == "route":
         chosen += [below for source in chosen for below in _under(index, source)]
     raised = scores.copy()

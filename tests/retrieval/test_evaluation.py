@@ -80,9 +80,28 @@ def test_a_beir_folder_is_added_linked_and_scored(library, beir):
     assert library.evaluate(beir)[0].metrics["ndcg@10"].mean == 1
 
 
+def test_qrels_are_read_by_their_header_and_a_bad_row_is_named(library, beir):
+    library.add(beir)
+    qrels = beir / "qrels/test.tsv"
+    qrels.write_text("score\tcorpus-id\tquery-id\t\r\n2.0\ta\tq\t\r\n1\tb\tq\r\n")
+    assert library.evaluate(beir)[0].metrics["ndcg@10"].mean == 1
+    qrels.write_text("q\ta\t1\nTotal\t\t4\n")
+    with pytest.raises(kg.UnreadableFileError, match="line 2 reads"):
+        library.evaluate(beir)
+
+
+def test_evidence_that_the_library_lacks_is_named(sample, beir, tmp_path):
+    rows = [{"query": "dues", "evidence": [[{"quote": quote}]]} for quote in ("2% of your", "9% of your")]
+    assert sample.evaluate(write_lines(tmp_path / "q.jsonl", rows))[0].unanswerable == ["2"]
+    with pytest.raises(kg.QueryError, match="holds none"):
+        sample.tune(beir, apply=True)
+
+
 def test_a_bad_record_fails_its_file(library, tmp_path):
     with pytest.raises(kg.AddError, match='line 2 has no "text"'):
         library.add(write_lines(tmp_path / "r.jsonl", [RECORDS[0], {"body": "x"}]))
+    with pytest.raises(kg.AddError, match="lines 1 and 2 have the same id"):
+        library.add(write_lines(tmp_path / "r.jsonl", [RECORDS[0]] * 2))
 
 
 @pytest.mark.parametrize("embed", [False, True])

@@ -44,14 +44,19 @@ def test_hyde_is_for_complex_queries_and_falls_back(orchard, api):
     assert len(api.requests) == 2
 
 
-@pytest.mark.parametrize("budget", [1, 120, 500])
+@pytest.mark.parametrize("budget", [120, 500])
 def test_a_context_keeps_to_its_budget_and_quotes_every_line(sample, budget):
     block = sample.context("What is heritage fruit?", budget)
     assert load_embedder(kg.models.DEFAULT_EMBEDDER).count(block) <= budget
-    assert bool(block.hits) == (budget > 1)
+    assert block.hits
     heads = [line for line in block.splitlines() if line and not line.startswith("> ")]
     assert [head.split()[0] for head in heads] == [f"[{number}]" for number in range(1, len(block.hits) + 1)]
     assert all(hit.text.splitlines()[-1] in block for hit in block.hits)
+
+
+def test_a_budget_that_fits_no_hit_is_an_error(sample):
+    with pytest.raises(kg.QueryError, match="the best needs"):
+        sample.context(DUES, 5)
 
 
 def test_a_batch_gives_what_single_searches_give(sample):

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,7 +5,9 @@ import typer
 
 import kg
 from kg.app import options
-from kg.app.output import print_json, print_table, say
+from kg.app.output import print_json, print_table, say, warn
+
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def evaluate(
@@ -23,6 +24,10 @@ def evaluate(
     configurations = {text: _settings(text) for text in compare or []}
     with kg.open(store) as library:
         results = library.evaluate(Path(questions), configurations, budget=budget)
+    if absent := results[0].unanswerable:
+        warn(
+            f"The library lacks some evidence of these questions, so check their quotes and names: {', '.join(absent)}"
+        )
     if as_json:
         return print_json(results)
     rows = [[name, *(result.metrics[name] for result in results)] for name in results[0].metrics]
@@ -36,4 +41,4 @@ def evaluate(
 
 def _settings(text: str) -> dict[str, Any]:
     given = options.pairs("--compare", text.split(","))
-    return {name: json.loads(value) if value in ("true", "false") else value for name, value in given.items()}
+    return {name: _SWITCHES.get(str(value).lower(), value) for name, value in given.items()}

@@ -30,10 +30,13 @@ class Evaluation:
     p95_ms: int
     # The ids of the questions that lack some evidence within the budget.
     misses: list[str]
+    # Those of them whose evidence is not all in the library.
+    unanswerable: list[str]
 
 
 def compare(
     questions: list[Question],
+    absent: list[str],
     configurations: Mapping[str, Mapping[str, Any]],
     budget: int,
     search: Callable[..., Results],
@@ -59,7 +62,7 @@ def compare(
             passages = [Passage(h.source, h.text, h.section_type, str(h.metadata.get("record_id", ""))) for h in hits]
             rows.append(score(question, passages, budget))
         default = default or rows
-        evaluations.append(_summed(name, questions, rows, default, seconds))
+        evaluations.append(_summed(name, questions, rows, default, seconds, absent))
     return evaluations
 
 
@@ -69,6 +72,7 @@ def _summed(
     rows: list[dict[str, float]],
     default: list[dict[str, float]],
     seconds: list[float],
+    absent: list[str],
 ) -> Evaluation:
     scored = list(zip(questions, rows, strict=True))
     metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
@@ -84,4 +88,5 @@ def _summed(
         p50,
         p95,
         [question.id for question, row in scored if not row["complete"]],
+        absent,
     )

@@ -2,6 +2,8 @@
 
 import contextlib
 import csv
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +12,16 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from kg.errors import UnreadableFileError
+from kg.errors import QueryError, UnreadableFileError
 from kg.extraction.records import json_lines
 from kg.extraction.text import decode
-from kg.schema import match_key
+from kg.schema import Chunk, match_key
+
+_SHAPE = '{"query": "…", "evidence": [[{"quote": "…"}]]}'
+_COLUMNS = ("query-id", "corpus-id", "score")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Passage:
     """What scoring needs to know of a hit."""
 
@@ -24,6 +29,10 @@ class Passage:
     text: str
     section_type: str = ""
     record_id: str = ""
+
+    @functools.cached_property
+    def letters(self) -> str:
+        return match_key(self.text)
 
 
 class Evidence(BaseModel, extra="forbid", coerce_numbers_to_str=True):
@@ -43,15 +52,15 @@ class Evidence(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
     def is_in(self, passage: Passage) -> bool:
         return (
-            self.source in ("", Path(passage.source).name, passage.source)
+            (not self.source or passage.source == self.source or passage.source.endswith(f"/{self.source}"))
             and self.section_type in ("", passage.section_type)
             and self.record_id in ("", passage.record_id)
-            and (not self.quote or match_key(self.quote) in match_key(passage.text))
+            and (not self.quote or match_key(self.quote) in passage.letters)
         )
 
 
 class Question(BaseModel, coerce_numbers_to_str=True):
-    query: str = Field(min_length=1)
+    query: str = Field(pattern=r"\S")
     # Each need is a list of alternatives.
     evidence: list[Annotated[list[Evidence], Field(min_length=1)]] = Field(min_length=1)
     id: str = ""
@@ -63,6 +72,26 @@ def read_questions(path: Path) -> list[Question]:
     if not questions:
         raise UnreadableFileError(f"{path}: it holds no question with evidence; check that it is the right one")
     return questions
+
+
+def unanswerable(questions: list[Question], chunks: list[Chunk]) -> list[str]:
+    """The ids of the questions with a need that nothing in the library meets, as after a typo. Not all may be."""
+    texts: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for chunk in chunks:
+        texts[chunk.source, chunk.section_type, chunk.attributes.get("record_id", "")].append(chunk.text)
+    held: dict[str, list[Passage]] = defaultdict(list)
+    for (source, section_type, record_id), said in texts.items():
+        for key in {"", record_id}:
+            held[key].append(Passage(source, " ".join(said), section_type, record_id))
+    met = [
+        [any(option.is_in(passage) for option in need for passage in held[option.record_id]) for need in q.evidence]
+        for q in questions
+    ]
+    if not any(map(any, met)):
+        raise QueryError(
+            "The library holds none of these questions' evidence; add its files, or check the store's name."
+        )
+    return [question.id for question, needs in zip(questions, met, strict=True) if not all(needs)]
 
 
 @contextlib.contextmanager
@@ -84,23 +113,33 @@ def _listed(path: Path) -> list[Question]:
             except ValidationError as error:
                 first = error.errors()[0]
                 place = ".".join(map(str, first["loc"]))
-                raise UnreadableFileError(f"line {number}, {place}: {first['msg']}; see docs/evaluation.md") from error
+                raise UnreadableFileError(f"line {number}, {place}: {first['msg']}; write it as {_SHAPE}") from error
     return questions
+
+
+def _cells(text: str) -> Iterator[list[str]]:
+    return ([cell.strip() for cell in row] for row in csv.reader(text.splitlines(), delimiter="\t"))
 
 
 def _beir(folder: Path) -> list[Question]:
     needs: dict[str, list[list[Evidence]]] = defaultdict(list)
     with _text_of(folder / "qrels/test.tsv") as text:
-        for number, row in enumerate(csv.reader(text.splitlines(), delimiter="\t"), 1):
-            if len(row) == 3 and row[2].strip().removeprefix("-").isdecimal():
-                if int(row[2]) > 0:
-                    needs[row[0].strip()].append([Evidence(record_id=row[1].strip(), grade=int(row[2]))])
-            elif number > 1 and any(cell.strip() for cell in row):
+        rows = [(number, row) for number, row in enumerate(_cells(text), 1) if any(row)]
+        header = [name.lower() for name in rows[0][1]] if rows else []
+        has_header = set(_COLUMNS) <= set(header)
+        for number, row in rows[has_header:]:
+            cells = dict(zip(header if has_header else _COLUMNS, row, strict=False))
+            query, record, grade = (cells.get(name, "") for name in _COLUMNS)
+            if not (query and record and re.fullmatch(r"-?\d{1,3}(?:\.\d+)?", grade)) or (
+                any(row[3:]) and not has_header
+            ):
                 raise UnreadableFileError(
-                    f"line {number} is not a query id, a corpus id and a score; part them by tabs"
+                    f"line {number} reads {row}; it needs a query-id, a corpus-id and a numeric score, parted by tabs"
                 )
+            if float(grade) > 0:
+                needs[query].append([Evidence(record_id=record, grade=float(grade))])
     with _text_of(folder / "queries.jsonl") as text:
-        asked = {str(row.get("_id")): str(row.get("text") or "") for _, row in json_lines(text)}
+        asked = {str(row.get("_id")): str(row.get("text") or "").strip() for _, row in json_lines(text)}
         if absent := [name for name in needs if not asked.get(name)]:
             raise UnreadableFileError(f"it has no text for query {absent[0]}, which test.tsv lists; add it")
     return [Question(id=name, query=asked[name], evidence=evidence) for name, evidence in needs.items()]
