@@ -18,7 +18,7 @@ from kg.schema import Chunk
 
 BUDGET_WORDS, MOST_SOURCES = 1200, 12
 _OPENING_WORDS = {Part.DEFINITION: 70, Part.RULE: 30, Part.EXCEPTION: 30, Part.REPORTING: 15}
-_WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 260, 260, 450
+_WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 260, 330, 500
 QUALIFIES = re.compile(
     r"However|But |Except|Otherwise|Instead|Unless|Even |(?:This|These) [^.]{0,35}(?:not|n[’']t|only) appl"
 )
@@ -29,7 +29,7 @@ _ONLY_POINTS = re.compile(
 # A paper's own citations would pass for the concept's.
 _OWN_MARKS = re.compile(r" ?\[\d[\d,–\- ]*\]")
 _LIMITS = re.compile(r"\bcan(?:not|[’']t)\b|(?:\bnot|n[’']t) (?:qualify|apply|exceed)|\blimited\b|\bonly (?:if|to)\b")
-_LEADS_IN = re.compile(r":$|\b(?:the following|as follows)\.$|^The following ")
+_LEADS_IN = re.compile(r":$|\b(?:[Tt]he following|as follows)\b")
 _WHOLE_SENTENCE = re.compile(r"[.:?][”)]?$")
 _INTRODUCES = re.compile(r":$|\b(?:[Tt]he following|as follows|below(?=\.))\b")
 
@@ -161,14 +161,11 @@ def _qualifies(lines: list[Line]) -> bool:
 
 
 def _items(lines: list[tuple[str, Chunk]]) -> list[Line]:
-    """A list is given whole, each item by its first statement and on to the last that qualifies it."""
+    """A list is given whole or not at all."""
     items = []
     for text, chunk in itertools.takewhile(lambda line: LIST_LABEL.match(line[0]), lines):
         first, *others = sentences(text)
-        if len(first.split()) <= 5 and others:
-            first = f"{first} {others.pop(0)}"
-        end = max((at for at, sentence in enumerate(others, 1) if QUALIFIES.match(sentence)), default=0)
-        items.append([(sentence, chunk) for sentence in [first, *others[:end]]])
+        items.append([(said, chunk) for said in [first, *itertools.filterfalse(_ONLY_POINTS.match, others)]])
     # Part of a list would pass for all of it.
     numbers = [int(match[1]) for item in items if (match := re.match(r"(\d+)\.", item[0][0]))]
     goes_on = any(text.startswith(f"{max(numbers, default=0) + 1}. ") for text, _ in lines[len(items) :] if numbers)

@@ -10,7 +10,7 @@ from kg.graph.model import Document, Reference, Target, Unresolved
 from kg.names import expand_range
 from kg.schema import Chunk, Edge, match_key
 
-_YEAR = r"(?:1[89]|20)\d\d"
+_YEAR = r"(?:(?:1[89]|20)\d\d|n\.d\.|in press)"
 _BRACKETED = re.compile(
     r"\[([\w+]{1,12}(?: ?[,;–−-] ?[\w+]{1,12})*)(?:, (?:pp?\.|Sec|Ch|Thm)[^\]]*)?\](?: ?[–-] ?\[(\d+)\])?"
 )
@@ -81,7 +81,7 @@ def _by_author(sentence: str, by_year: dict[str, list[Chunk]]) -> Iterator[tuple
     for match in _AUTHOR_YEAR.finditer(sentence):
         year = ""
         for written in re.split(r"[,;] ?", match["years"]):
-            year = written if written[0].isdigit() else year[:4] + written
+            year = written if len(written) > 1 else year[:4] + written
             found = [
                 entry
                 for entry in by_year.get(year, [])

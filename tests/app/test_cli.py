@@ -81,7 +81,9 @@ def test_escapes_and_markup_in_a_document_stay_text(tmp_path):
 def test_an_interrupt_leaves_no_traceback_and_no_server(tmp_path):
     store = tmp_path / "s.kg"
     command = [sys.executable, "-m", "kg", "add", SAMPLE, "--store", store]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as client:
+    # A test run in the background ignores interrupts, and its children would inherit that.
+    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as client:
         wait_until(lambda: is_serving(store))
         os.killpg(client.pid, signal.SIGINT)
         assert "Traceback" not in client.stderr.read()

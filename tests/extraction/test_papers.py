@@ -78,16 +78,17 @@ def test_citations_and_numbered_references_become_edges():
 def test_author_year_citations_choose_among_one_authors_entries():
     entries = (
         "- Lee K (2019a) Quince scab in wet years.\n- Lee K (2019b) Pear rust in dry years.\n- Lee K, "
-        "Park S (2021) Medlar rot in cellars."
+        "Park S (2021) Medlar rot in cellars.\n- Cho B (n.d.) Notes on grafting."
     )
     document = build_text(
         f"# T\n\n## Abstract\n\nRust is rare (Lee 2019b), "
-        f"as Lee and Park (2021) say of rot.\n\n## References\n\n{entries}"
+        f"as Lee and Park (2021) say of rot (Cho, n.d.).\n\n## References\n\n{entries}"
     )
     text = {chunk.chunk_id: chunk.text for chunk in document.chunks}
     assert [text[edge.end][-14:] for edge in document.edges if edge.edge_type == "cites"] == [
         " in dry years.",
         "ot in cellars.",
+        "s on grafting.",
     ]
 
 
