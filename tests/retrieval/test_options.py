@@ -20,13 +20,11 @@ DUES = "How much are the dues?"
     ids=str,
 )
 def test_each_option_changes_the_scores_finds_the_rule_and_keeps_to_the_filter(sample, options):
-    query, where = "What is heritage fruit?", {"doc_type": "filer_instructions"}
-    hits = sample.search(query, where=where, **options)
+    query = "What is heritage fruit?"
+    hits = sample.search(query, **options)
     assert "before 1900" in hits[0].text
-    assert {hit.doc_type for hit in hits} == {"filer_instructions"}
-    assert [hit.score for hit in hits] != [hit.score for hit in sample.search(query, where=where)] or (
-        options == {"concepts": "merge"}
-    )
+    assert [hit.score for hit in hits] != [hit.score for hit in sample.search(query)]
+    assert {hit.doc_type for hit in sample.search(query, where={"doc_type": "form"}, **options)} == {"form"}
 
 
 def test_an_unknown_option_value_is_refused(sample):
