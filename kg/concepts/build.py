@@ -81,7 +81,7 @@ def with_vectors(index: Index, embedder: Embedder, made: list[tuple[str, Chunk]]
     """A concept's vector is its title's and its sources', which are embedded already."""
     generated = []
     for (topic, chunk), title in zip(made, embedder.queries([chunk.title for _, chunk in made]), strict=True):
-        sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))]
+        sources = index.sources_of(chunk)
         vectors = [vector for source in sources for vector in index.vectors_of(source)[:1]] or [title]
         chunk.token_count = embedder.count(chunk.text)
         generated.append(Generated(chunk, topic, unit(title + unit(np.mean(vectors, axis=0)))))

@@ -62,7 +62,7 @@ class Commission:
 def concept_commissions(index: Index) -> Iterator[Commission]:
     for chunk in index.snapshot.chunks(f"document = {GENERATED} ORDER BY id"):
         if chunk.role != "summary" and chunk.attributes["written_by"] == "assembly":
-            sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))]
+            sources = index.sources_of(chunk)
             edges = (edge for source in sources for edge in index.edges_at(source.chunk_id))
             excepting = {edge.start for edge in edges if edge.edge_type == "exception_to"}
             yield Commission(chunk, sources, tuple(at for at, s in enumerate(sources) if s.chunk_id in excepting))

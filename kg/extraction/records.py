@@ -6,6 +6,7 @@ from typing import Any
 
 from kg.errors import UnreadableFileError
 from kg.extraction.blocks import Block, Outline, Section
+from kg.extraction.text import storable
 from kg.schema import RECORDS, slug
 
 
@@ -41,11 +42,8 @@ def _section(number: int, record: dict[str, Any]) -> Section:
     title, text = record.get("title") or "", record.get("text")
     if not isinstance(text, str) or not isinstance(title, str):
         raise UnreadableFileError(f'line {number} has no "text" string, or a "title" that is not one; correct it')
-    known_as = {"record_id": _clean(str(record.get("_id", record.get("id", number))))}
-    paragraphs = [Block("paragraph", said, attributes=known_as) for line in text.splitlines() if (said := _clean(line))]
-    return Section(Block("heading", _clean(title), _clean(title), rank=1, attributes=known_as), [*paragraphs])
-
-
-def _clean(text: str) -> str:
-    """JSON can spell a NUL or half a character, which nothing downstream can store."""
-    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
+    known_as = {"record_id": storable(str(record.get("_id", record.get("id", number))))}
+    paragraphs = [
+        Block("paragraph", said, attributes=known_as) for line in text.splitlines() if (said := storable(line))
+    ]
+    return Section(Block("heading", storable(title), storable(title), rank=1, attributes=known_as), [*paragraphs])

@@ -1,6 +1,11 @@
-"""Bytes to text, for every text format."""
+"""Bytes to text for every text format, and text that is safe to store."""
 
 from kg.errors import UnreadableFileError
+
+
+def storable(text: str) -> str:
+    """On one line, and without a NUL or half a character, which nothing downstream can store."""
+    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
 
 
 def decode(data: bytes) -> str:

@@ -15,7 +15,7 @@ from kg.graph.definitions import definition_edges
 from kg.graph.exceptions import exception_edges
 from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import Mention, Sentence
-from kg.graph.model import Document, Reference, Target, Tree, Unresolved, strongest
+from kg.graph.model import MAX_EVIDENCE, Document, Reference, Target, Tree, Unresolved, strongest
 from kg.graph.numbered import numbered_edges
 from kg.graph.titles import title_edges
 from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
@@ -25,7 +25,6 @@ _HEADING_IN = re.compile(
     r"(?: under .{3,80}?)?,? in (?:chapter \d+ of )?"
     r"(?:the )?(?:current |\d{4} )?(?:(?:General )?[Ii]nstructions for )?$"
 )
-_MAX_EVIDENCE = 500
 
 
 def build_document(extracted: Extracted) -> Document:
@@ -41,7 +40,7 @@ def build_document(extracted: Extracted) -> Document:
 def _parent_edges(tree: Tree) -> Iterator[Edge]:
     for chunk in tree.chunks:
         if parent := tree.parent(chunk):
-            evidence = (chunk.title or parent.title or chunk.text[:80])[:_MAX_EVIDENCE]
+            evidence = (chunk.title or parent.title or chunk.text[:80])[:MAX_EVIDENCE]
             yield Edge(parent.chunk_id, chunk.chunk_id, "parent_of", parent.doc_id, evidence, 1.0, "structure")
 
 
@@ -101,7 +100,7 @@ class _Builder:
         self, start: Chunk, end: str, kind: EdgeType, evidence: str, confidence: float, by: Creator = "spacy"
     ) -> None:
         self.document.edges.append(
-            Edge(start.chunk_id, end, kind, start.doc_id, evidence[:_MAX_EVIDENCE], confidence, by)
+            Edge(start.chunk_id, end, kind, start.doc_id, evidence[:MAX_EVIDENCE], confidence, by)
         )
 
     def _with_heading(self, text: str, pointer: Pointer) -> Pointer:
@@ -182,7 +181,7 @@ class _Builder:
                     Reference(
                         anchor.chunk_id,
                         far.mention.text,
-                        text[:_MAX_EVIDENCE],
+                        text[:MAX_EVIDENCE],
                         target,
                         amount.edge_type,
                         inward,
@@ -224,7 +223,7 @@ class _Builder:
             )
             if not (is_this_entry or is_heading or is_this_document):
                 self.document.references.append(
-                    Reference(chunk.chunk_id, mention.text, text[:_MAX_EVIDENCE], target, confidence=pointer.confidence)
+                    Reference(chunk.chunk_id, mention.text, text[:MAX_EVIDENCE], target, confidence=pointer.confidence)
                 )
 
     def _authorities(self, chunk: Chunk, text: str, mentions: list[Mention]) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from kg.schema import Chunk, Edge, EdgeType, slug
 
+MAX_EVIDENCE = 500
+
 
 @dataclass(frozen=True, slots=True)
 class Target:

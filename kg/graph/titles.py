@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from kg.extraction.sentences import sentences
 from kg.graph.mentions import Phrases, Sentence, without_overlaps
+from kg.graph.model import MAX_EVIDENCE
 from kg.schema import Chunk, Edge, match_key
 
 # A title that more records share than this names none of them.
@@ -33,5 +34,11 @@ def title_edges(chunks: list[Chunk]) -> Iterator[Edge]:
                 confidence = 0.9 if len(named) == 1 else 0.7
                 for other in named:
                     yield Edge(
-                        chunk.chunk_id, other.chunk_id, "see_also", chunk.doc_id, text[:500], confidence, "spacy"
+                        chunk.chunk_id,
+                        other.chunk_id,
+                        "see_also",
+                        chunk.doc_id,
+                        text[:MAX_EVIDENCE],
+                        confidence,
+                        "spacy",
                     )

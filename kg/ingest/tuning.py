@@ -15,7 +15,7 @@ from kg.extraction.document import read_outline
 from kg.extraction.paper.bibliography import group_references
 from kg.ingest.files import read_bytes
 from kg.models.embedder import Embedder
-from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, score
+from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, require_budget, score
 from kg.retrieval.evaluation.questions import Passage, Question
 from kg.retrieval.passages import parts, passages, terms
 from kg.retrieval.ranking import best_rows
@@ -49,8 +49,7 @@ def tune(
     grid = [Chunking(size, overlap) for size in sizes for overlap in overlaps if overlap < size]
     if not grid:
         raise QueryError("No overlap is under a size; give a smaller overlap.")
-    if budget < 1:
-        raise QueryError(f"The budget is {budget}; give 1 word or more.")
+    require_budget(budget)
     outlines = {path: _outline(Path(path), password) for path in files}
     count, queries = functools.cache(embedder.count), [question.query for question in questions]
     scorer = _by_vectors(embedder, queries) if by_embedder else _by_words(queries)

@@ -36,7 +36,7 @@ def matching_concepts(
     asked, best, found = set(terms(query)), float(scores.max()), []
     for row in np.argsort(-(vectors @ vector), kind="stable")[:_CANDIDATES]:
         chunk = index.chunk(names[row])
-        sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))] if chunk else []
+        sources = index.sources_of(chunk) if chunk else []
         if not chunk or not sources or not all(allowed[at] for source in sources for at in index.rows_of(source)):
             continue
         title = {term: index.rarity(term) for term in terms(chunk.title)}
@@ -50,7 +50,7 @@ def matching_concepts(
 
 
 def as_concept(index: Index, chunk: Chunk) -> Concept:
-    sources = [source for name in chunk.source_chunk_ids if (source := index.chunk(name))]
+    sources = index.sources_of(chunk)
     report = json.loads(chunk.attributes.get("report", "null"))
     scope = [
         display_name(chunk.doc_id) if chunk.doc_type in TAX_DOC_TYPES else (chunk.breadcrumb or [chunk.title])[0],

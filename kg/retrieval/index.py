@@ -120,6 +120,9 @@ class Index:
             for place in self.snapshot.select("SELECT document, position FROM fields WHERE name = ?", canonical_id)
         ]
 
+    def sources_of(self, generated: Chunk) -> list[Chunk]:
+        return [source for name in generated.source_chunk_ids if (source := self.chunk(name))]
+
     def entry_of(self, chunk: Chunk) -> Entry:
         return self.entries[self._by_root[chunk.chunk_id.partition(":")[0]]]
 

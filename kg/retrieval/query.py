@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kg.errors import QueryError
+from kg.extraction.text import storable
 from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, parent_form
 from kg.schema import normalize
 
@@ -63,7 +64,7 @@ class QueryReader:
             raise QueryError(
                 f"The query has {len(text):,} characters and the limit is {MAX_QUERY_CHARACTERS:,}; shorten it."
             )
-        text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
+        text = storable(text)
         spelt, rest, doc_ids = self._documents(text)
         # "Schedule D" beside "Form 1120" is that form's.
         doc_ids = {

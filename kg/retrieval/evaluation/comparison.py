@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kg.errors import QueryError
-from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, score
+from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, require_budget, score
 from kg.retrieval.evaluation.questions import Passage, Question
 from kg.retrieval.search import OPTIONS
 from kg.schema import Results
@@ -46,8 +46,7 @@ def compare(
     chosen = {**ALWAYS, **configurations, **ALWAYS}
     if unknown := {name for options in chosen.values() for name in options} - {*OPTIONS, "where", "hyde"}:
         raise QueryError(f"Search has no option {min(unknown)!r}; use any of: {', '.join(OPTIONS)}.")
-    if budget < 1:
-        raise QueryError(f"The budget is {budget}; give 1 word or more.")
+    require_budget(budget)
     for options in chosen.values():
         search("warm up", DEPTH, **options)
     evaluations: list[Evaluation] = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kg.errors import QueryError
 from kg.retrieval.evaluation.questions import Evidence, Passage, Question
 
 BUDGET_WORDS = 1500
@@ -22,6 +23,11 @@ class Figure:
 
     def __str__(self) -> str:
         return f"{self.mean:.3f} ({self.low:.2f} to {self.high:.2f})"
+
+
+def require_budget(budget: int) -> None:
+    if budget < 1:
+        raise QueryError(f"The budget is {budget}; give 1 word or more.")
 
 
 def figure(values: list[float]) -> Figure:
