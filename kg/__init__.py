@@ -11,6 +11,7 @@ from kg.errors import (
     FetchError,
     KgError,
     LlmError,
+    MissingExtraError,
     ModelError,
     NotFoundError,
     QueryError,
@@ -25,15 +26,18 @@ if TYPE_CHECKING:
     from kg.ingest.report import AddError, AddReport
     from kg.library import Library
     from kg.models.claude_settings import Claude
+    from kg.training.settings import Recipe
 
 __all__ = [
     "AddError", "AddReport", "Chunk", "Claude", "Concept", "Edge", "FetchError", "Hit", "KgError", "Library",
-    "LlmError", "ModelError", "NotFoundError", "QueryError", "Results", "StoreError", "UnreadableFileError", "Via",
+    "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe", "Results",
+    "StoreError", "UnreadableFileError", "Via",
     "concepts", "fetch", "open",
 ]  # fmt: skip
 
 _LAZY = {
     "Claude": "kg.models.claude_settings",
+    "Recipe": "kg.training.settings",
     "Library": "kg.library",
     "AddError": "kg.ingest.report",
     "AddReport": "kg.ingest.report",

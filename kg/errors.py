@@ -1,5 +1,10 @@
 """Every error that kg raises on purpose. A message says what failed, why, and what to do."""
 
+import contextlib
+import importlib.util
+from collections.abc import Iterator
+from typing import Any
+
 
 class KgError(Exception):
     """The root of kg's errors."""
@@ -35,3 +40,27 @@ class FetchError(KgError):
 
 class LlmError(KgError):
     """Claude cannot be used as asked: no key, no answer, or a cost above the cap."""
+
+
+class MissingExtraError(KgError, ImportError):
+    """A feature needs packages that are not installed."""
+
+
+def require_extra(module: str, extra: str, *, load: bool = True) -> Any:
+    """The module, or an error that gives the install command."""
+    try:
+        if found := importlib.import_module(module) if load else importlib.util.find_spec(module):
+            return found
+    except ImportError:
+        pass
+    raise MissingExtraError(f'This needs an extra: run `pip install ".[{extra}]"` in kg\'s folder.')
+
+
+@contextlib.contextmanager
+def writing_to(path: object, *others: type[Exception]) -> Iterator[None]:
+    kinds = (OSError, *others)
+    try:
+        yield
+    except kinds as error:
+        cause = getattr(error, "strerror", None) or error
+        raise QueryError(f"{path} cannot be written ({cause}); free some space, or choose another path.") from error

@@ -21,6 +21,8 @@ EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
 RECORDS = "records"
 TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
 MAX_HIT_WORDS = 400
+# In evaluation, evidence counts as found within so many words.
+BUDGET_WORDS = 1500
 
 
 class Box(NamedTuple):

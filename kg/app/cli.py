@@ -10,13 +10,16 @@ from kg.app.commands.ask import ask
 from kg.app.commands.check import check
 from kg.app.commands.concepts import concepts
 from kg.app.commands.cypher import cypher
+from kg.app.commands.embed import embed
 from kg.app.commands.evaluate import evaluate
 from kg.app.commands.export import export
 from kg.app.commands.fetch import fetch
+from kg.app.commands.pairs import pairs
 from kg.app.commands.remove import remove
 from kg.app.commands.search import search
 from kg.app.commands.show import show
 from kg.app.commands.stats import stats
+from kg.app.commands.train import train
 from kg.app.commands.tune import tune
 from kg.app.output import warn
 from kg.errors import KgError
@@ -27,7 +30,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch, tune):
+for command in (
+    add,
+    remove,
+    search,
+    ask,
+    concepts,
+    show,
+    stats,
+    check,
+    cypher,
+    export,
+    fetch,
+    tune,
+    pairs,
+    train,
+    embed,
+):
     app.command()(command)
 app.command("eval")(evaluate)
 

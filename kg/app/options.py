@@ -1,11 +1,12 @@
 """The options that the commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kg.errors import QueryError
 from kg.models.claude_settings import Claude
+from kg.training.settings import MIXES, NEGATIVE_KINDS, Recipe
 
 StoreOption = Annotated[str, typer.Option("--store", envvar="KG_STORE", help="A folder, or falkor://host:6379/name.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -42,6 +43,19 @@ WhereOption = Annotated[
 QuestionsArgument = Annotated[str, typer.Argument(help="A JSON Lines file of questions, or a BEIR folder.")]
 BudgetOption = Annotated[int, typer.Option("--budget", help="Evidence counts as found within so many words.")]
 
+MixOption = Annotated[
+    list[str] | None, typer.Option("--mix", help=f"One of {', '.join(MIXES)}; or KIND=SHARE, for each kind wanted.")
+]
+NegativesOption = Annotated[
+    list[str] | None, typer.Option("--negatives", help=f"Any of {', '.join(NEGATIVE_KINDS)}; or none.")
+]
+SizeOption = Annotated[int, typer.Option("--size", help="The most pairs.")]
+SeedOption = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
+QuestionsByClaudeOption = Annotated[
+    bool, typer.Option("--llm", help="Send the passages to Claude, to write the questions.", rich_help_panel=_CLAUDE)
+]
+
+RECIPE = Recipe()
 DEFAULTS = Claude()
 DEFAULT_STORE = ".kg"
 
@@ -55,3 +69,23 @@ def pairs(option: str, items: list[str] | None) -> dict[str, str | list[str]]:
             raise QueryError(f"{option} {item!r} is not a pair; write it as KEY=VALUE.")
         values.setdefault(key.strip(), []).append(value.strip())
     return {key: found[0] if len(found) == 1 else found for key, found in values.items()}
+
+
+def recipe(mix: list[str] | None, negatives: list[str] | None, **settings: Any) -> Recipe:
+    mix, negatives = ([part.strip() for item in given or [] for part in item.split(",")] for given in (mix, negatives))
+    if len(mix) == 1 and "=" not in mix[0]:
+        settings["mix"] = mix[0]
+    elif mix:
+        try:
+            settings["mix"] = {kind: float(str(share).removesuffix("%")) for kind, share in pairs("--mix", mix).items()}
+        except ValueError:
+            raise QueryError("--mix needs one number for each kind; write it as question=60,parent=40.") from None
+    if negatives:
+        settings["negatives"] = [] if negatives == ["none"] else negatives
+    return Recipe(**settings)
+
+
+def claude_if(llm: bool, **settings: Any) -> Claude | None:
+    if not llm and any(settings.get(name) for name in ("base_url", "bedrock", "batch")):
+        raise QueryError("--batch, --base-url and --bedrock are for Claude; add --llm.")
+    return Claude(**settings) if llm else None

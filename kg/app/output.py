@@ -1,18 +1,22 @@
 """Printing. Results go to stdout and problems to stderr, and a document's text is never markup or an escape."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
 import re
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from kg.retrieval.context import citation
 from kg.schema import Chunk, Concept, Edge, Hit
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -57,6 +61,19 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_row(*(Text(safe(cell)) for cell in row))
     console = Console()
     (console if console.is_terminal else Console(width=200)).print(table)
+
+
+@contextlib.contextmanager
+def progress_bar() -> "Iterator[tuple[Progress, Callable[[float, str], None]]]":
+    """A bar on a terminal's stderr, and the function that moves it."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Loading the model (its first use downloads it)", total=1)
+        yield bar, lambda done, name: bar.update(task, completed=done, description=safe(name))
 
 
 def print_hits(hits: Iterable[Hit]) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -77,12 +77,17 @@ def generated_chunk(
     )  # fmt: skip
 
 
-def with_vectors(index: Index, embedder: Embedder, made: list[tuple[str, Chunk]]) -> list[Generated]:
+def with_vectors(
+    index: Index,
+    embedder: Embedder,
+    made: list[tuple[str, Chunk]],
+    vectors_of: Callable[[Chunk], np.ndarray] | None = None,
+) -> list[Generated]:
     """A concept's vector is its title's and its sources', which are embedded already."""
     generated = []
     for (topic, chunk), title in zip(made, embedder.queries([chunk.title for _, chunk in made]), strict=True):
         sources = index.sources_of(chunk)
-        vectors = [vector for source in sources for vector in index.vectors_of(source)[:1]] or [title]
+        vectors = [vector for source in sources for vector in (vectors_of or index.vectors_of)(source)[:1]] or [title]
         chunk.token_count = embedder.count(chunk.text)
         generated.append(Generated(chunk, topic, unit(title + unit(np.mean(vectors, axis=0)))))
     return generated

@@ -54,7 +54,7 @@ class Definition:
 def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterator[Edge]:
     defined: dict[str, list[Definition]] = defaultdict(list)
     for chunk in tree.chunks:
-        for definition in _definitions(tree, chunk, [sentence.text for sentence in sentences[chunk.chunk_id]]):
+        for definition in definitions_in(tree, chunk, [sentence.text for sentence in sentences[chunk.chunk_id]]):
             defined[_singular(definition.term)].append(definition)
     phrases = Phrases(
         (key, form)
@@ -95,7 +95,7 @@ def _edges(tree: Tree, term: str, definitions: list[Definition], users: list[tup
             )
 
 
-def _definitions(tree: Tree, chunk: Chunk, sentences: list[str]) -> Iterator[Definition]:
+def definitions_in(tree: Tree, chunk: Chunk, sentences: list[str]) -> Iterator[Definition]:
     if chunk.role in ("example", "contents") or chunk.level == "table":
         return
     headed = _headed_term(tree, chunk, sentences)

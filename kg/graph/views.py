@@ -8,11 +8,11 @@ from typing import Any
 
 import networkx as nx
 
-from kg.errors import QueryError
+from kg.errors import QueryError, writing_to
 from kg.graph.store.records import chunk_properties, edge_properties
 from kg.schema import Chunk, Edge
 
-FORMATS = ("json", "graphml", "parquet")
+FORMATS = ("json", "graphml", "parquet", "delta")
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -55,12 +55,16 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
-def export(graph: nx.MultiDiGraph, path: Path, form: str | None) -> list[Path]:
-    """Write the graph and return the files written. Parquet makes a folder of two tables."""
+def export_format(path: Path, form: str | None) -> str:
     form = form or path.suffix.removeprefix(".").lower()
     if form not in FORMATS:
         raise QueryError(f"The export format {form!r} is not known; use one of: {', '.join(FORMATS)}.")
-    try:
+    return form
+
+
+def export(graph: nx.MultiDiGraph, path: Path, form: str) -> list[Path]:
+    """Write the graph and return the files written. Parquet makes a folder of two tables."""
+    with writing_to(path):
         (path if form == "parquet" else path.parent).mkdir(parents=True, exist_ok=True)
         if form == "parquet":
             frame(node_rows(graph)).to_parquet(path / "nodes.parquet")
@@ -70,8 +74,6 @@ def export(graph: nx.MultiDiGraph, path: Path, form: str | None) -> list[Path]:
             path.write_text(json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False), encoding="utf-8")
         else:
             nx.write_graphml(_flat(graph), path)
-    except OSError as error:
-        raise QueryError(f"{path} cannot be written ({error.strerror}); choose another path.") from error
     return [path]
 
 

@@ -18,19 +18,17 @@ from kg.graph.store.documents import Change, Documents
 from kg.graph.store.records import Entry, File
 from kg.ingest.catalog import Catalog
 from kg.ingest.files import Found, read_bytes
-from kg.ingest.report import Added, AddReport
+from kg.ingest.report import Added, AddReport, Progress
+from kg.ingest.vectors import embed_chunks
 from kg.models.embedder import Embedder
 from kg.models.runtime import cores
 from kg.names import doc_key
 from kg.retrieval.filters import ATTRIBUTES
-from kg.retrieval.passages import passages
 from kg.schema import Metadata
 
 # Raise this when files should be read again because they would now be read better.
 READER_VERSION = 1
 
-# Called with the share of the work that is done, and the file at hand.
-Progress = Callable[[float, str], None]
 # A password, or a function that is asked for one with a locked file's path.
 Password = str | Callable[[str], str | None] | None
 
@@ -159,7 +157,9 @@ class Adder:
             document.problems + document.unplaced,
             unresolved,
         )
-        change = Change(document, entry, self._vectors(document, progress))
+        vectors, embedded = embed_chunks(document.chunks, self.embedder, self.documents.known_vectors, progress)
+        self.report.embedded += embedded
+        change = Change(document, entry, vectors)
         self.catalog.entries[root.chunk_id] = entry
         self.catalog.assign(str(path), file, root.chunk_id, change)
         self.documents.apply(change)
@@ -177,26 +177,6 @@ class Adder:
         change = Change()
         self.catalog.assign(str(path), file, name, change)
         self.documents.apply(change)
-
-    def _vectors(self, document: Document, progress: Callable[[float], None]) -> dict[str, tuple[str, str]]:
-        texts = {chunk.chunk_id: found for chunk in document.chunks if (found := passages(chunk))}
-        keys = {name: records.text_key(found) for name, found in texts.items()}
-        known = {} if self.embedder.depends_on_neighbours else self.documents.known_vectors(sorted(set(keys.values())))
-        new = {key: texts[name] for name, key in keys.items() if key not in known}
-        flat = [text for found in new.values() for text in found]
-        done = 0
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress(min(1.0, done / len(flat)))
-
-        vectors, at = self.embedder.passages(flat, advance), 0
-        for key, found in new.items():
-            known[key] = records.vectors_text(vectors[at : at + len(found)])
-            at += len(found)
-        self.report.embedded += len(flat)
-        return {name: (key, known[key]) for name, key in keys.items()}
 
     def _prune(self, folders: list[Path]) -> None:
         change = Change()

@@ -13,12 +13,11 @@ from kg.concepts.references import Doubt, doubts
 from kg.concepts.writing import Answer, Commission, answer, answer_brief, concept_commissions, summary_commissions
 from kg.errors import LlmError, QueryError
 from kg.graph.model import document_of
-from kg.graph.store import records
 from kg.ingest.store import Store
+from kg.ingest.vectors import embed_chunks
 from kg.models.claude import Client, Request
 from kg.models.claude_settings import Claude, Usage
 from kg.retrieval.index import Index
-from kg.retrieval.passages import passages
 from kg.schema import Edge, Results
 
 JOBS = ("references", "contexts", "concepts", "summaries")
@@ -144,17 +143,12 @@ def _place(store: Store, client: Client, contexts: list[Any], outcomes: Counter[
     if not chunks:
         return
     with store.writing() as record:
-        texts = [passages(chunk) for chunk in chunks]
-        vectors, at, rows = store.embedder(record).passages([text for found in texts for text in found]), 0, []
-        for chunk, own in zip(chunks, texts, strict=True):
-            embedded = {
-                "_vectors": records.vectors_text(vectors[at : at + len(own)]),
-                "_text_key": records.text_key(own),
-            }
-            rows.append(
-                {"chunk_id": chunk.chunk_id, "generated_context": chunk.attributes["generated_context"], **embedded}
-            )
-            at += len(own)
+        vectors, _ = embed_chunks(chunks, store.embedder(record))
+        rows = [
+            {"chunk_id": chunk.chunk_id, "generated_context": chunk.attributes["generated_context"]}
+            | dict(zip(("_text_key", "_vectors"), vectors[chunk.chunk_id], strict=True))
+            for chunk in chunks
+        ]
         store.connection.update_record(epoch=uuid.uuid4().hex)
         store.documents.update_chunks(rows)
     outcomes["contexts written"] += len(chunks)

@@ -1,9 +1,17 @@
 """What an add did."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
+
+# Called with the share of the work that is done, and the file or the stage at hand.
+Progress = Callable[[float, str], None]
+
+
+def quietly(done: float, name: str) -> None:
+    """Progress that is not shown."""
 
 
 @dataclass(frozen=True, slots=True)

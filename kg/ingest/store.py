@@ -2,23 +2,29 @@
 
 import contextlib
 import sqlite3
+import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kg.errors import ModelError, StoreError
+from kg.errors import StoreError
 from kg.graph.store.location import Folder, Server
+from kg.ingest.models import Models
 from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from kg.models.cache import exported, model_name
-from kg.models.catalog import load_embedder
 from kg.models.embedder import Embedder
 from kg.retrieval.index import Index
 from kg.retrieval.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from kg.graph.store.connection import Connection
     from kg.graph.store.documents import Documents
+    from kg.graph.store.records import Entry
+    from kg.graph.store.relinking import Linker
 
 Result = TypeVar("Result")
 
@@ -33,7 +39,7 @@ class Store:
         self._snapshot = Snapshot(location.snapshot_path)
         self._connection: Connection | None = None
         self._index: Index | None = None
-        self._embedder: Embedder | None = None
+        self.models = Models(location, lambda: self.connection)
         self._mutex = threading.RLock()
 
     def close(self) -> None:
@@ -61,19 +67,21 @@ class Store:
         return Documents(self.connection)
 
     def embedder(self, record: dict[str, Any] | None) -> Embedder:
-        """The store's own model. Vectors of two models are never compared, so any other is refused."""
-        if self._embedder is None:
-            self._embedder = load_embedder(
-                self._wanted_embedder or (record["embedder"] if record else DEFAULT_EMBEDDER)
-            )
-        if record and self._embedder.export.identity != record["embedder_identity"]:
-            name = self._embedder.export.name
-            other = f"and {name} is another model" if name != record["embedder"] else "whose weights have since changed"
-            raise ModelError(
-                f"The store {self.location} was built with {record['embedder']}, {other}; use that one, "
-                f"or build a new store."
-            )
-        return self._embedder
+        """The store's own model, or the one for a new store."""
+        if record is None:
+            return self.models.load(self._wanted_embedder or DEFAULT_EMBEDDER)
+        name = record["embedder"]
+        return self.models.load(self._wanted_embedder or name, record["embedder_identity"], recorded=name)
+
+    def linker(self, record: dict[str, Any], catalog: "dict[str, Entry]") -> "Linker":
+        """Labels are matched by the store's first embedder, so that a later one changes no edge."""
+        from kg.graph.store.relinking import Linker
+
+        def similarity(left: list[str], right: list[str]) -> "np.ndarray":
+            earlier = record.get("earlier_embedders")
+            return (self.models.load(*earlier[0]) if earlier else self.embedder(record)).similarity(left, right)
+
+        return Linker(self.documents, catalog, similarity)
 
     def record(self) -> dict[str, Any] | None:
         return self._snapshot.record()
@@ -110,6 +118,15 @@ class Store:
                 self._index = Index(self._snapshot, record["version"])
             return reader(self._index)
 
+    @contextlib.contextmanager
+    def frozen(self, *, as_held: bool = False) -> Iterator[Index]:
+        """A copy of the library as it is now, for work so long that it must not hold up others."""
+        with tempfile.TemporaryDirectory(prefix="kg-") as folder:
+            path = Path(folder) / "snapshot.sqlite"
+            (self.read_as_held if as_held else self.read)(lambda index: index.snapshot.copy_to(path))
+            with contextlib.closing(Snapshot(path)) as snapshot:
+                yield Index(snapshot, "")
+
     def _version(self) -> str:
         version = (
             self.location.version()
@@ -126,8 +143,11 @@ class Store:
         )
 
     @contextlib.contextmanager
-    def writing(self, *, create: bool = False) -> Iterator[dict[str, Any]]:
-        """Hold the write lock and yield the store's record. When this ends, all is linked and on disk."""
+    def writing(self, *, create: bool = False, staging: bool = False) -> Iterator[dict[str, Any]]:
+        """Hold the write lock and yield the store's record. When this ends, all is linked and on disk.
+
+        A write that stages new vectors starts from a current snapshot, and drops them unless it calls `commit_staged`.
+        """
         with self._disk_errors():
             if create and isinstance(self.location, Folder) and not self.location.version():
                 self.embedder(None).check()
@@ -138,8 +158,12 @@ class Store:
             db = self.connection
             with db.lock():
                 record = db.record() or self._first_record(create)
-                self.embedder(record)
-                db.update_record(**record | {"version": _OPEN + uuid.uuid4().hex})
+                if staging or record.get("staged") is not None:
+                    self._settle()
+                    record = db.record() or record
+                if not staging:
+                    self.embedder(record)
+                db.update_record(**record | {"version": _OPEN + uuid.uuid4().hex, "staged": {} if staging else None})
                 self.documents.prepare()
                 try:
                     yield record
@@ -149,6 +173,11 @@ class Store:
                     self._settle()
                     raise
                 self._settle()
+
+    def commit_staged(self, name: str, identity: str, earlier: list[list[str]]) -> None:
+        self._wanted_embedder = None
+        changes = {"embedder": name, "embedder_identity": identity, "earlier_embedders": earlier}
+        self.connection.update_record(staged=changes | {"epoch": uuid.uuid4().hex})
 
     def _first_record(self, create: bool) -> dict[str, Any]:
         if not create:
@@ -169,7 +198,6 @@ class Store:
     def _settle(self) -> None:
         """Finish the last write, whoever began it, and bring the snapshot up to date. The caller holds the lock."""
         from kg.concepts.build import refresh_concepts
-        from kg.graph.store.relinking import Linker
 
         db, documents = self.connection, self.documents
         record = db.record()
@@ -177,7 +205,11 @@ class Store:
             raise self._missing() if self._version().startswith(_OPEN) else self._lost()
         if record["version"].startswith(_OPEN) or record["version"] != self._version():
             documents.prepare()
-            Linker(documents, documents.catalog(), self.embedder(record).similarity).relink_stale()
+            if (staged := record.pop("staged", None)) is not None:
+                documents.unstage(keep=bool(staged))
+                record |= staged
+                db.update_record(**staged, staged=None)
+            self.linker(record, documents.catalog()).relink_stale()
             # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
             with self._updating():
                 self._snapshot.update(documents, record)

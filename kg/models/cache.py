@@ -56,6 +56,10 @@ def exported(name: str, job: Job) -> Export:
     return Export(folder, **json.loads((folder / "export.json").read_text()))
 
 
+def discard_export(name: str) -> None:
+    shutil.rmtree(_folder(name, "embed"), ignore_errors=True)
+
+
 def _folder(name: str, job: Job) -> Path:
     local = sorted(Path(name).rglob("*")) if Path(name).is_absolute() else []
     state = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in local if path.is_file()]

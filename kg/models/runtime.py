@@ -78,7 +78,7 @@ class Runtime:
             if progress:
                 progress(len(rows))
 
-        batches = _batches([len(encoding) for encoding in encodings])
+        batches = batched_by_length([len(encoding) for encoding in encodings], _BATCH_TOKENS)
         if not bulk or len(batches) == 1:
             for rows in batches:
                 work(rows)
@@ -150,12 +150,12 @@ class Runtime:
         return feed
 
 
-def _batches(lengths: list[int]) -> list[list[int]]:
+def batched_by_length(lengths: list[int], most_tokens: int) -> list[list[int]]:
     """Longest first, so that little of a batch is padding."""
     batches: list[list[int]] = []
     for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
         longest = lengths[batches[-1][0]] if batches else 0
-        if batches and (len(batches[-1]) + 1) * longest <= _BATCH_TOKENS and lengths[row] > 0.8 * longest - 4:
+        if batches and (len(batches[-1]) + 1) * longest <= most_tokens and lengths[row] > 0.8 * longest - 4:
             batches[-1].append(row)
         else:
             batches.append([row])

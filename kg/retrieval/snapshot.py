@@ -85,6 +85,10 @@ class Snapshot:
                 self._db.execute(f"BEGIN {mode}")
                 yield self._db
 
+    def copy_to(self, path: Path) -> None:
+        with self.transaction() as db, contextlib.closing(sqlite3.connect(path)) as copy:
+            db.backup(copy)
+
     def select(self, query: str, *parameters: Any) -> list[Any]:
         with self.transaction() as db:
             return db.execute(query, parameters).fetchall()

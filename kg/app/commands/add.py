@@ -8,7 +8,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
-from kg.app.output import print_json, print_table, safe, say, warn
+from kg.app.output import print_json, print_table, progress_bar, safe, say, warn
 
 
 def add(
@@ -39,16 +39,9 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add files and folders to the library. Unchanged files are skipped."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
     claude = kg.Claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
     if not llm and (dry_run or job or batch or base_url or bedrock):
         raise kg.QueryError("--dry-run, --job, --batch, --base-url and --bedrock are for Claude's jobs; add --llm.")
-    console = Console(stderr=True)
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task = bar.add_task("Loading the model (its first use downloads it)", total=1)
 
     def ask(path: str) -> str:
         bar.stop()
@@ -59,7 +52,7 @@ def add(
         return typed
 
     try:
-        with bar, kg.open(store, embedder=embedder) as library:
+        with progress_bar() as (bar, progress), kg.open(store, embedder=embedder) as library:
             report = library.add(
                 paths,
                 metadata=pairs("--metadata", metadata) if metadata else None,
@@ -67,7 +60,7 @@ def add(
                 password=password or (ask if sys.stdin and sys.stdin.isatty() else None),
                 chunk_size=chunk_size,
                 chunk_overlap=chunk_overlap,
-                progress=lambda done, name: bar.update(task, completed=done, description=safe(name)),
+                progress=progress,
             )
     except kg.AddError as error:
         _print(error.report, as_json)

@@ -6,6 +6,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.output import print_json, print_table, say, warn
+from kg.schema import BUDGET_WORDS
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -16,7 +17,7 @@ def evaluate(
     compare: Annotated[
         list[str] | None, typer.Option(help="Search options to compare, such as rerank=false,expand=pagerank.")
     ] = None,
-    budget: options.BudgetOption = 1500,
+    budget: options.BudgetOption = BUDGET_WORDS,
     misses: Annotated[bool, typer.Option("--misses", help="List the questions that lack some evidence.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:

@@ -5,6 +5,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.output import print_json, print_table, say
+from kg.schema import BUDGET_WORDS
 
 if TYPE_CHECKING:
     from kg.ingest.tuning import Trial
@@ -18,7 +19,7 @@ def tune(
     size: Annotated[list[int] | None, typer.Option(help="A chunk size to try. By default 192, 256, 512, 1024.")] = None,
     overlap: Annotated[list[int] | None, typer.Option(help="An overlap to try. By default 0, 50, 100.")] = None,
     embed: Annotated[bool, typer.Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
-    budget: options.BudgetOption = 1500,
+    budget: options.BudgetOption = BUDGET_WORDS,
     apply: Annotated[bool, typer.Option("--apply", help="Index the library again with the best setting.")] = False,
     password: Annotated[str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs.")] = None,
     as_json: options.JsonOption = False,

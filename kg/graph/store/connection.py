@@ -140,6 +140,10 @@ class Connection:
                 commands.hdel(name, key) if value is None else commands.hset(name, key, value)
             commands.execute()
 
+    def forget(self, table: str) -> None:
+        with self._talking() as client:
+            client.connection.delete(f"{self._record_key}:{table}")
+
     def graph_exists(self) -> bool:
         with self._talking() as client:
             return bool(client.connection.exists(self.location.graph_name))

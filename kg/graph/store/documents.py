@@ -171,6 +171,11 @@ class Documents:
         for page in itertools.batched(rows, _PAGE):
             self._db.write("UNWIND $rows AS row MATCH (c:Chunk {chunk_id: row.chunk_id}) SET c += row", rows=page)
 
+    def unstage(self, *, keep: bool) -> None:
+        """Put the staged vectors in place of the old, or drop them."""
+        swap = "c._text_key = c._staged[0], c._vectors = c._staged[1], " if keep else ""
+        self._db.write(f"MATCH (c:Chunk) WHERE c._staged IS NOT NULL SET {swap}c._staged = NULL")
+
     def replace_edges(self, owner: str, dropped: list[Edge], edges: list[tuple[str, Edge]]) -> None:
         parameters: dict[str, Any] = {"dropped": [[edge.start, edge.edge_id] for edge in dropped]}
         steps = ["UNWIND $dropped AS row MATCH (:Chunk {chunk_id: row[0]})-[e {edge_id: row[1]}]->() DELETE e"]

@@ -112,3 +112,7 @@ def vectors_text(vectors: np.ndarray) -> str:
 
 def vectors_bytes(text: str) -> bytes:
     return base64.b64decode(text)
+
+
+def vectors_from(text: str) -> np.ndarray:
+    return np.array([np.frombuffer(vectors_bytes(word), "<f2") for word in text.split()], np.float32)

@@ -8,7 +8,6 @@ import numpy as np
 from kg.errors import QueryError
 from kg.retrieval.evaluation.questions import Evidence, Passage, Question
 
-BUDGET_WORDS = 1500
 METRICS = ("found", "complete", "mrr", "recall@5", "recall@10", "precision@5", "ndcg@10")
 _RESAMPLES = 2000
 

@@ -42,7 +42,7 @@ class Evidence(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     quote: str = ""
     section_type: str = ""
     record_id: str = ""
-    grade: float = Field(1, gt=0)
+    grade: float = Field(default=1, gt=0)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app import options
+from kg.app.output import print_json, progress_bar, say
+
+
+def embed(
+    model: Annotated[str | None, typer.Argument(help="An embedder's name or folder.")] = None,
+    store: options.StoreOption = options.DEFAULT_STORE,
+    back: Annotated[bool, typer.Option("--back", help="Go back to the embedder before this one.")] = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Embed the whole library with another model, all or nothing."""
+    if bool(model) == back:
+        raise kg.QueryError("Name a model, or give --back.")
+    with progress_bar() as (_, progress), kg.open(store) as library:
+        name = library.embed(model, progress=progress) if model else library.embed_back(progress=progress)
+    if as_json:
+        return print_json({"embedder": name})
+    say(f"The library is embedded with {name}.")

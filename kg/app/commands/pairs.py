@@ -1,0 +1,42 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app import options
+from kg.app.output import print_json, print_table, progress_bar, say, warn
+
+
+def pairs(
+    output: Annotated[Path, typer.Argument(help="The folder to write.")] = Path("kg-pairs"),
+    store: options.StoreOption = options.DEFAULT_STORE,
+    mix: options.MixOption = None,
+    negatives: options.NegativesOption = None,
+    size: options.SizeOption = options.RECIPE.size,
+    seed: options.SeedOption = options.RECIPE.seed,
+    llm: options.QuestionsByClaudeOption = False,
+    model: options.ModelOption = options.DEFAULTS.model,
+    base_url: options.BaseUrlOption = None,
+    bedrock: options.BedrockOption = False,
+    max_cost: options.MaxCostOption = options.DEFAULTS.max_cost,
+    batch: options.BatchOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Write training pairs and triplets from the graph, as JSON Lines and Parquet."""
+    recipe = options.recipe(mix, negatives, size=size, seed=seed)
+    claude = options.claude_if(llm, model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
+    with progress_bar() as (_, progress), kg.open(store) as library:
+        made = library.pairs(output, recipe, claude=claude, announce=lambda cost: warn(str(cost)), progress=progress)
+    counts, mined = Counter(str(pair.kind) for pair in made), Counter(n.kind for pair in made for n in pair.negatives)
+    if as_json:
+        return print_json(
+            {"output": output, "pairs": counts, "mix": made.mix, "negatives": mined, "dropped_questions": made.dropped}
+        )
+    rows = [
+        (kind, counts[kind], f"{share:.0%}", f"{made.mix.get(kind, 0):.0%}") for kind, share in recipe.shares.items()
+    ]
+    print_table(["kind", "pairs", "asked", "reached"], rows)
+    say(f"Negatives: {', '.join(f'{count:,} {kind}' for kind, count in mined.items()) or 'none'}.")
+    say(f"Wrote {len(made):,} pairs to {output}; {made.dropped:,} questions were dropped as unanswered.")

@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kg
+from kg.app import options
+from kg.app.output import print_json, print_table, progress_bar, say, warn
+
+
+def train(
+    output: Annotated[Path, typer.Argument(help="The model's folder.")] = Path("kg-model"),
+    store: options.StoreOption = options.DEFAULT_STORE,
+    mix: options.MixOption = None,
+    negatives: options.NegativesOption = None,
+    size: options.SizeOption = options.RECIPE.size,
+    seed: options.SeedOption = options.RECIPE.seed,
+    base: Annotated[str | None, typer.Option(help="The model to start from, if not the library's.")] = None,
+    loss: Annotated[str, typer.Option(help="contrastive or triplet.")] = options.RECIPE.loss,
+    epochs: Annotated[int, typer.Option(help="Passes over the pairs.")] = options.RECIPE.epochs,
+    learning_rate: float = options.RECIPE.learning_rate,
+    minutes: Annotated[float, typer.Option(help="Stop the steps after so long.")] = options.RECIPE.minutes,
+    questions: Annotated[
+        Path | None, typer.Option(help="Your own questions, to validate on and never train on.")
+    ] = None,
+    adopt: Annotated[bool, typer.Option(help="Embed the library with the model if it wins.")] = True,
+    track: Annotated[Path | None, typer.Option(help="Log the run with MLflow, in this folder.")] = None,
+    llm: options.QuestionsByClaudeOption = False,
+    model: options.ModelOption = options.DEFAULTS.model,
+    base_url: options.BaseUrlOption = None,
+    bedrock: options.BedrockOption = False,
+    max_cost: options.MaxCostOption = options.DEFAULTS.max_cost,
+    batch: options.BatchOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fine-tune the embedder on the graph. If it is cut short, run it again to go on."""
+    settings = {"loss": loss, "epochs": epochs, "learning_rate": learning_rate, "minutes": minutes}
+    recipe = options.recipe(mix, negatives, size=size, seed=seed, **settings)
+    claude = options.claude_if(llm, model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
+    with progress_bar() as (_, progress), kg.open(store) as library:
+        result = library.train(
+            output, recipe, base=base, questions=questions, adopt=adopt, track=track, claude=claude,
+            announce=lambda cost: warn(str(cost)), progress=progress,
+        )  # fmt: skip
+    if as_json:
+        return print_json(result)
+    mixed = ", ".join(f"{kind} {share:.0%}" for kind, share in result.mix.items())
+    say(f"Wrote {result.output} in {result.seconds:.0f} s: {result.steps} steps on {result.pairs:,} pairs ({mixed}).")
+    rows = [(name, change.before, change.after, change.gain) for name, change in result.table.items()]
+    print_table([f"{result.questions:,} questions, vectors alone", "before", "after", "gain"], rows)
+    if result.adopted:
+        say("The library now uses this model. To undo that: kg embed --back")
+    else:
+        say(f"The library is unchanged: {result.objection or 'the model won, but --no-adopt was given'}.")
+        say(f"To use the model all the same: kg embed {output}")
+    if result.steps < result.planned_steps:
+        further = "" if result.adopted else " Run the same command to go on."
+        warn(f"The time ran out after {result.steps} of {result.planned_steps} steps.{further}")

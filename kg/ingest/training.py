@@ -1,0 +1,136 @@
+"""From a library to pairs, and from pairs to a model that the library adopts if it wins."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from kg.errors import LlmError, ModelError, QueryError, require_extra, writing_to
+from kg.graph.store import records
+from kg.ingest import reembedding
+from kg.ingest.enriching import Estimate, estimate, require_within_cap
+from kg.ingest.files import PathLike
+from kg.ingest.report import Progress
+from kg.ingest.store import Store
+from kg.models import DEFAULT_RERANKER
+from kg.models.cache import Export, discard_export, model_name
+from kg.models.catalog import load_embedder
+from kg.models.claude import Client
+from kg.models.claude_settings import Claude
+from kg.models.cross_encoder import load_cross_encoder
+from kg.models.embedder import Embedder
+from kg.retrieval.evaluation.questions import Question
+from kg.training import report, validation
+from kg.training.corpus import Corpus
+from kg.training.negatives import add_negatives
+from kg.training.pairs import Pairs, concept_text, draw_pairs
+from kg.training.report import Training
+from kg.training.settings import Recipe
+from kg.training.written import question_requests, questions_in
+
+_CHECKPOINTS = ".checkpoints"
+
+
+def written_questions(
+    store: Store, recipe: Recipe, claude: Claude, announce: Callable[[Estimate], None]
+) -> dict[str, list[str]]:
+    corpus = store.read(Corpus)
+    texts = {name: corpus.text(name) for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)}
+    texts = texts if "question" in recipe.shares else {}
+    if "concept_question" in recipe.shares:
+        texts |= {name: concept_text(concept) for name, concept in corpus.concepts.items()}
+    client, requests = Client(claude, store.connection), question_requests(texts)
+    announce(planned := estimate(client, [request for _, request in requests], [], {"passages": len(texts)}))
+    require_within_cap(planned, claude)
+    replies = client.run([request for _, request in requests])
+    if requests and not any(replies):
+        raise LlmError(f"Claude wrote no question ({client.usage}); run this again, or leave out --llm.")
+    pairs = zip(requests, replies, strict=True)
+    return {name: asked for (names, _), reply in pairs for name, asked in questions_in(names, reply).items()}
+
+
+def make_pairs(corpus: Corpus, recipe: Recipe, written: dict[str, list[str]], progress: Progress) -> Pairs:
+    judge = load_cross_encoder(DEFAULT_RERANKER)
+    pairs = draw_pairs(corpus, recipe, written, judge, lambda done: progress(done, "Checking questions"))
+    add_negatives(corpus, pairs, recipe.negatives, recipe.seed)
+    return pairs
+
+
+def check_before_training(store: Store, output: Path, base: PathLike | None, *, tracked: bool) -> Embedder:
+    """Raise now what would otherwise be found after minutes of work, and return the model to start from."""
+    for module in ("accelerate", "datasets"):
+        require_extra(module, "train", load=False)
+    if tracked:
+        require_extra("mlflow", "mlflow", load=False)
+    record = store.read(lambda index: index.snapshot.record())
+    start = store.models.load(model_name(base)) if base else store.embedder(record)
+    if type(start) is not Embedder:
+        raise ModelError(f"{start.export.name} cannot be trained; name a sentence-transformers model with --base.")
+    is_ours = (output / report.RECORD).exists() or (output / _CHECKPOINTS).exists()
+    if output.is_file() or (not is_ours and any(output.glob("*"))) or Path(start.export.name) == output:
+        raise QueryError(f"{output} holds other files, or the model to start from; name a new folder.")
+    with writing_to(output):
+        (output / _CHECKPOINTS).mkdir(parents=True, exist_ok=True)
+    return start
+
+
+def train(
+    store: Store,
+    start: Embedder,
+    recipe: Recipe,
+    written: dict[str, list[str]],
+    asked: list[Question] | None,
+    output: Path,
+    adopt: bool,
+    progress: Progress,
+) -> Training:
+    from kg.models.finetuning import Run, finetune
+    from kg.training.batches import batches
+
+    started = time.perf_counter()
+    with store.frozen() as index:
+        corpus = Corpus(index)
+        pairs = make_pairs(corpus, recipe, written, progress)
+        planned = list(batches(corpus, [pair for pair in pairs if pair.split == "train"], recipe))
+        if not any(any(row) for batch in planned for row in batch.rivals):
+            raise QueryError("The library gives too few pairs to train on; add more documents, or widen the mix.")
+        result = Training(output, _shown(start.export), len(pairs), pairs.mix, pairs.dropped, len(planned))
+
+        def on_step(step: int, loss: float) -> None:
+            result.losses[step] = round(loss, 4)
+            progress(step / len(planned), "Training")
+
+        plan = repr((start.export.identity, recipe.loss, recipe.learning_rate, recipe.seed, planned))
+        checkpoints = output / _CHECKPOINTS / hashlib.sha256(plan.encode()).hexdigest()[:16]
+        run = Run(recipe.loss, recipe.learning_rate, recipe.seed, 60 * recipe.minutes, checkpoints, on_step)
+        progress(0, "Training")
+        with writing_to(output):
+            result.steps = finetune(start.export, planned, run, output)
+        trained = load_embedder(str(output))
+        vectors = reembedding.embed_library(index, trained, {}, lambda done: progress(done, "Validating"))
+        matrix = np.zeros((index.size, trained.export.dimension), np.float32)
+        for name, chunk in corpus.chunks.items():
+            rows = index.rows_of(chunk)
+            matrix[rows.start : rows.stop] = np.resize(
+                records.vectors_from(vectors[name][1]), (len(rows), matrix.shape[1])
+            )
+        asked = asked or validation.held_out_questions(corpus, pairs)
+        before = validation.rankings(index, index.vectors, store.embedder(index.snapshot.record()), asked)
+        result.table = validation.changes(before, validation.rankings(index, matrix, trained, asked))
+    result.questions, result.objection = len(asked), validation.objection(result.table, len(asked))
+    if adopt and not result.objection:
+        reembedding.adopt(store, trained, progress, dict(vectors.values()))
+        result.adopted = True
+    discard_export(str(output))
+    report.write_card(result, recipe, output)
+    if result.adopted or result.steps == result.planned_steps:
+        shutil.rmtree(output / _CHECKPOINTS)
+    result.seconds = round(time.perf_counter() - started, 1)
+    return result
+
+
+def _shown(export: Export) -> str:
+    return Path(export.name).name if Path(export.name).is_absolute() else export.name

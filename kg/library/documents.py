@@ -1,0 +1,109 @@
+"""Adding, removing and enriching documents."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from kg.extraction.chunker import Chunking
+from kg.ingest.files import PathLike, as_list, find_files
+from kg.ingest.report import AddError, AddReport, Progress, quietly
+from kg.library.base import Base
+from kg.models.claude_settings import Claude
+from kg.schema import BUDGET_WORDS, Metadata
+
+if TYPE_CHECKING:
+    from kg.ingest.adding import Password
+    from kg.ingest.enriching import Enrichment, Estimate
+    from kg.ingest.tuning import Trial
+
+
+class Documents(Base):
+    def add(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        metadata: Metadata | None = None,
+        prune: bool = False,
+        password: "Password" = None,
+        chunk_size: int | None = None,
+        chunk_overlap: int | None = None,
+        progress: Progress | None = None,
+    ) -> AddReport:
+        """Add files and folders. When this returns, they are on disk.
+
+        If a file cannot be read, the others are added and then `AddError` is raised, with the report.
+        """
+        from kg.ingest.adding import Adder, checked_metadata
+        from kg.ingest.catalog import Catalog
+
+        started, metadata = time.perf_counter(), checked_metadata(metadata)
+        found = find_files(as_list(paths))
+        report = AddReport(skipped=found.unsupported, failed=found.failed)
+        if found.files or (prune and found.folders):
+            with self._store.writing(create=True) as record:
+                size = record.get("chunk_size", Chunking().size) if chunk_size is None else chunk_size
+                chunking = Chunking(size, record.get("chunk_overlap", 0) if chunk_overlap is None else chunk_overlap)
+                self._store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)
+                documents, embedder = self._store.documents, self._store.embedder(record)
+                catalog = Catalog(documents.catalog())
+                Adder(documents, catalog, embedder, chunking, metadata, password, progress or quietly, report).add(
+                    found, prune=prune
+                )
+        report.seconds = round(time.perf_counter() - started, 2)
+        if report.failed:
+            raise AddError(report)
+        return report
+
+    def remove(self, paths: PathLike | Iterable[PathLike]) -> list[str]:
+        """Remove files, by path, folder or file name, and return their paths. If any is unknown, none is removed."""
+        from kg.graph.store.documents import Change
+        from kg.ingest.catalog import Catalog
+
+        with self._store.writing():
+            catalog, change = Catalog(self._store.documents.catalog()), Change()
+            removed = sorted({path for name in as_list(paths) for path in catalog.paths_named(name)})
+            for path in removed:
+                catalog.release(path, change)
+            self._store.documents.apply(change)
+        return removed
+
+    def enrich(
+        self,
+        claude: Claude,
+        *,
+        jobs: Collection[str] = ("references", "contexts", "concepts", "summaries"),
+        min_confidence: float = 0.8,
+        dry_run: bool = False,
+        announce: "Callable[[Estimate], None]" = lambda _: None,
+    ) -> "Enrichment":
+        """Have Claude do its jobs on the library. This sends the documents' text to it.
+
+        `announce` is given the estimate before anything is sent.
+        """
+        from kg.ingest.enriching import enrich
+
+        return enrich(self._store, claude, jobs, min_confidence, dry_run, announce)
+
+    def tune(
+        self,
+        questions: PathLike,
+        *,
+        sizes: Sequence[int] | None = None,
+        overlaps: Sequence[int] | None = None,
+        embed: bool = False,
+        budget: int = BUDGET_WORDS,
+        apply: bool = False,
+        password: str | None = None,
+    ) -> "list[Trial]":
+        """Each chunk size and overlap with its figures, best first. `apply` indexes the files again with the best."""
+        from kg.ingest.tuning import tune
+
+        asked, searcher = self._questions(questions)[0], self._store.read(self._searcher_for)
+        entries = searcher.index.entries.values()
+        grid = sizes or (Chunking().size, 256, 512, 1024), overlaps or (0, 50, 100)
+        sources = [entry.root.source for entry in entries]
+        trials = tune(sources, asked, *grid, budget, searcher.embedder, by_embedder=embed, password=password)
+        if apply:
+            files, best = [path for entry in entries for path in entry.files], trials[0]
+            self.add(files, password=password, chunk_size=best.chunk_size, chunk_overlap=best.chunk_overlap)
+        return trials

@@ -1,0 +1,1 @@
+"""From the graph to a better embedder: pairs, negatives, batches and validation."""

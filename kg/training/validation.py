@@ -1,0 +1,72 @@
+"""Score two embedders on the same questions, by vectors alone, and say whether the second wins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg.models.embedder import Embedder
+from kg.retrieval.evaluation.metrics import Figure, figure, score
+from kg.retrieval.evaluation.questions import Evidence, Passage, Question
+from kg.retrieval.index import Index
+from kg.retrieval.passages import parts
+from kg.retrieval.ranking import best_rows
+from kg.schema import BUDGET_WORDS, Chunk, match_key
+from kg.training.corpus import Corpus
+from kg.training.pairs import Pair
+
+SHOWN = ("mrr", "recall@5", "recall@10", "ndcg@10")
+LEAST_QUESTIONS = 20
+_MOST_QUESTIONS = 1500
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: Figure
+    after: Figure
+    # Question by question.
+    gain: Figure
+
+
+def held_out_questions(corpus: Corpus, pairs: list[Pair]) -> list[Question]:
+    """A passage that says the same as a question's own is as good an answer."""
+    asked = [pair for pair in pairs if pair.kind == "question" and pair.split == "validation"]
+    return [
+        Question(query=pair.anchor, evidence=[[Evidence(quote=text) for text in quotes]])
+        for pair in asked[:_MOST_QUESTIONS]
+        if (quotes := [t for t in _answers(corpus, corpus.chunks[pair.positive_id]) if match_key(t)])
+    ]
+
+
+def _answers(corpus: Corpus, chunk: Chunk) -> list[str]:
+    same = [corpus.chunks[name] for name in sorted(corpus.restatements(chunk.chunk_id))]
+    return [text for answer in (chunk, *(c for c in same if len(c.text) > 80)) for text in parts(answer)]
+
+
+def rankings(index: Index, vectors: np.ndarray, embedder: Embedder, asked: list[Question]) -> list[dict[str, float]]:
+    def passage(row: int) -> Passage:
+        chunk = index.chunk_of_row(row)
+        text = (parts(chunk)[row - index.rows_of(chunk).start :] or [chunk.text])[0]
+        return Passage(chunk.source, text, chunk.section_type, chunk.attributes.get("record_id", ""))
+
+    queries = embedder.queries([question.query for question in asked])
+    return [
+        score(question, [passage(row) for row in best_rows(vectors @ query, 20)], BUDGET_WORDS)
+        for question, query in zip(asked, queries, strict=True)
+    ]
+
+
+def changes(before: list[dict[str, float]], after: list[dict[str, float]]) -> dict[str, Change]:
+    return {
+        name: Change(figure(old), figure(new), figure([b - a for a, b in zip(old, new, strict=True)]))
+        for name in (SHOWN if before else ())
+        for old, new in [([row[name] for row in before], [row[name] for row in after])]
+    }
+
+
+def objection(table: dict[str, Change], questions: int) -> str:
+    """Why the new model has not won, or ""."""
+    if questions < LEAST_QUESTIONS:
+        return f"{questions} validation questions are too few to tell ({LEAST_QUESTIONS} are needed)"
+    if table["mrr"].gain.low <= 0:
+        return "its gain in MRR is within chance"
+    return "its Recall@10 is lower" if table["recall@10"].gain.mean < 0 else ""

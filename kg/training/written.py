@@ -1,0 +1,39 @@
+"""Questions that Claude writes for the passages, as people would ask them."""
+
+import itertools
+
+from kg.models.claude import Request, Strict
+
+_PASSAGES_A_REQUEST = 8
+_MOST, _MOST_WORDS = 3, 40
+_ASK = (
+    "For each numbered passage, write two or three different questions that the passage alone answers. Ask as a "
+    "person would who has not seen it: in everyday words, some as a short search and some as a situation."
+)
+
+
+class Asked(Strict):
+    passage: int
+    questions: list[str]
+
+
+class Questions(Strict):
+    passages: list[Asked]
+
+
+def question_requests(texts: dict[str, str]) -> list[tuple[tuple[str, ...], Request[Questions]]]:
+    """Each request, with the names of its passages in order."""
+    return [
+        (names, Request(_ASK, {"passages": dict(enumerate(map(texts.get, names), 1))}, Questions, 70 * len(names)))
+        for names in itertools.batched(texts, _PASSAGES_A_REQUEST)
+    ]
+
+
+def questions_in(names: tuple[str, ...], reply: Questions | None) -> dict[str, list[str]]:
+    return {
+        names[item.passage - 1]: [
+            " ".join(words[:_MOST_WORDS]) for question in item.questions[:_MOST] if (words := question.split())
+        ]
+        for item in (reply.passages if reply else [])
+        if 1 <= item.passage <= len(names)
+    }
