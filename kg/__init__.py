@@ -45,12 +45,20 @@ _LAZY = {
 }
 
 
-def open(store: str | os.PathLike[str] | None = None, *, embedder: str | os.PathLike[str] | None = None) -> "Library":
+def open(
+    store: str | os.PathLike[str] | None = None,
+    *,
+    embedder: str | os.PathLike[str] | None = None,
+    code_embedder: str | os.PathLike[str] | None = None,
+) -> "Library":
     """Open the library in a folder, or at `falkor://host:6379/name`. The first `add` creates it.
 
     The store defaults to `KG_STORE`, then `./.kg`. `embedder` is a sentence-transformers model, for a new store.
+    `code_embedder` gives source code a second one.
     """
-    library: Library = __getattr__("Library")(store or os.environ.get("KG_STORE") or ".kg", embedder=embedder)
+    library: Library = __getattr__("Library")(
+        store or os.environ.get("KG_STORE") or ".kg", embedder=embedder, code_embedder=code_embedder
+    )
     return library
 
 

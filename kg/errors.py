@@ -53,12 +53,16 @@ def require_extra(module: str, extra: str, *, load: bool = True) -> Any:
             return found
     except ImportError:
         pass
-    raise MissingExtraError(f'This needs an extra: run `pip install ".[{extra}]"` in kg\'s folder.')
+    raise MissingExtraError(f"This cannot run: {install_hint(extra)}.")
+
+
+def install_hint(extra: str) -> str:
+    return f'it needs an extra; run `pip install ".[{extra}]"` in kg\'s folder'
 
 
 @contextlib.contextmanager
 def writing_to(path: object, *others: type[Exception]) -> Iterator[None]:
-    kinds = (OSError, *others)
+    kinds: tuple[type[Exception], ...] = (OSError, *others)
     try:
         yield
     except kinds as error:

@@ -1,4 +1,4 @@
-"""How forms, schedules, publications and their fields are named, in documents and in queries alike."""
+"""How forms, schedules, publications, specs and their fields are named, in documents and in queries alike."""
 
 import re
 
@@ -8,6 +8,7 @@ FORM_NUMBER = r"(?:[A-Z]{1,3}-\d{1,2}[A-Za-z]{0,4}(?:-[A-Z]{1,3})?|\d{2,5}(?:-[A
 SCHEDULE_NAME = r"(?:[A-Z]{1,3}(?:-(?:\d|[A-Z]{1,2}))?|\d{1,4}(?:-[A-Z])?)(?![\w-])"
 PUBLICATION_NUMBER = r"\d{1,4}(?:-[A-Z]{1,3})?(?![\w-])"
 FIELD_NUMBER = r"\d{1,3}[a-z]?(?!\w|,\d{3}|\.\d|%)"
+SPEC_SERIES = ("EIP", "ERC", "RIP", "CAIP", "BIP", "SLIP", "PEP", "RFC", "KIP", "NEP")
 
 _RANGE = r"\s*(?:[–-]|\b(?:[Tt]hrough|to)\b)\s*"
 _AND = r"(?:\s*,\s*(?:(?:and|or)\s+)?|\s+(?:and/or|[Aa]nd|or|&)\s+)"
@@ -31,6 +32,10 @@ def publication_id(number: str) -> str:
     return f"Pub. {number}"
 
 
+def spec_id(series: str, number: str) -> str:
+    return f"{series.upper()}-{int(number)}"
+
+
 def parent_form(doc_id: str) -> str:
     return doc_id.partition(" Schedule ")[0]
 
@@ -44,7 +49,11 @@ def display_name(doc_id: str) -> str:
     form, _, schedule = doc_id.partition(" Schedule ")
     if schedule:
         return f"Schedule {schedule} (Form {form})"
-    return f"Form {doc_id}" if re.fullmatch(FORM_NUMBER, doc_id) else doc_id
+    return f"Form {doc_id}" if re.fullmatch(FORM_NUMBER, doc_id) and not is_spec(doc_id) else doc_id
+
+
+def is_spec(doc_id: str) -> bool:
+    return doc_id.partition("-")[0] in SPEC_SERIES
 
 
 def doc_key(doc_id: str) -> str:
@@ -89,4 +98,5 @@ def field_number(canonical_id: str) -> str:
 
 def fetchable(doc_id: str) -> bool:
     """Whether the name is that of a form, a schedule or a publication."""
-    return re.fullmatch(rf"{FORM_NUMBER}(?: Schedule {SCHEDULE_NAME})?|Pub\. {PUBLICATION_NUMBER}", doc_id) is not None
+    pattern = rf"{FORM_NUMBER}(?: Schedule {SCHEDULE_NAME})?|Pub\. {PUBLICATION_NUMBER}"
+    return re.fullmatch(pattern, doc_id) is not None and not is_spec(doc_id)

@@ -19,6 +19,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
 # The doc_type of a JSON Lines file.
 RECORDS = "records"
+SPEC, THREAD, TRANSCRIPT, CODE = "spec", "thread", "transcript", "code"
 TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
 MAX_HIT_WORDS = 400
 # In evaluation, evidence counts as found within so many words.

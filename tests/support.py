@@ -11,14 +11,22 @@ from pathlib import Path
 
 import redis
 
+import kg
+from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.extraction.document import extract
 from kg.graph.build import build_document
+from kg.ingest.files import read_source
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample"
 SHARED = ROOT.parent / "shared"
 PASSWORD = "s3cret-word"
+
+
+def recipe(**settings):
+    """Without the local writer, which is slow."""
+    return kg.Recipe(**{"writer": None} | settings)
 
 
 def count_words(text):
@@ -28,11 +36,11 @@ def count_words(text):
 def read(path, **options):
     """A file's chunks, counting words as tokens."""
     password = options.pop("password", None)
-    return extract(Path(path).read_bytes(), Path(path).suffix, count_words, Chunking(**options), password)
+    return extract(read_source(Path(path), password), count_words, Chunking(**options))
 
 
-def read_text(text, **options):
-    return extract(text.encode(), ".md", count_words, Chunking(**options))
+def read_text(text, suffix=".md", **options):
+    return extract(Source(text.encode(), suffix), count_words, Chunking(**options))
 
 
 def build_text(text):

@@ -31,7 +31,9 @@ BatchOption = Annotated[
 JobOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--job", help="references, contexts, concepts or summaries. By default, all.", rich_help_panel=_CLAUDE
+        "--job",
+        help="references, contexts, concepts, summaries or questions. By default, all.",
+        rich_help_panel=_CLAUDE,
     ),
 ]
 ConfidenceOption = Annotated[
@@ -49,6 +51,7 @@ MixOption = Annotated[
 NegativesOption = Annotated[
     list[str] | None, typer.Option("--negatives", help=f"Any of {', '.join(NEGATIVE_KINDS)}; or none.")
 ]
+WriterOption = Annotated[str, typer.Option("--writer", help="The local model that writes questions, or none.")]
 SizeOption = Annotated[int, typer.Option("--size", help="The most pairs.")]
 SeedOption = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 QuestionsByClaudeOption = Annotated[
@@ -71,7 +74,7 @@ def pairs(option: str, items: list[str] | None) -> dict[str, str | list[str]]:
     return {key: found[0] if len(found) == 1 else found for key, found in values.items()}
 
 
-def recipe(mix: list[str] | None, negatives: list[str] | None, **settings: Any) -> Recipe:
+def recipe(mix: list[str] | None, negatives: list[str] | None, writer: str, **settings: Any) -> Recipe:
     mix, negatives = ([part.strip() for item in given or [] for part in item.split(",")] for given in (mix, negatives))
     if len(mix) == 1 and "=" not in mix[0]:
         settings["mix"] = mix[0]
@@ -82,7 +85,7 @@ def recipe(mix: list[str] | None, negatives: list[str] | None, **settings: Any) 
             raise QueryError("--mix needs one number for each kind; write it as question=60,parent=40.") from None
     if negatives:
         settings["negatives"] = [] if negatives == ["none"] else negatives
-    return Recipe(**settings)
+    return Recipe(writer=None if writer == "none" else writer, **settings)
 
 
 def claude_if(llm: bool, **settings: Any) -> Claude | None:

@@ -1,4 +1,4 @@
-"""What readers yield (blocks) and what profiles make of them (a tree of sections)."""
+"""What readers take (a source), what they yield (blocks) and what profiles make of them (a tree of sections)."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from kg.schema import Box, Level, Metadata
 
-Kind = Literal["heading", "paragraph", "item", "table", "code", "equation", "caption", "reference"]
+Kind = Literal["heading", "paragraph", "item", "table", "code", "source", "equation", "caption", "reference"]
 
 # Ranks order headings: a section ends at the next heading of its rank or a lower number.
 RUN_IN = 100
@@ -20,13 +20,24 @@ _ASIDE_TITLE = re.compile(r"(note|tip|caution|warning|important|example)s?\b(?:\
 
 
 @dataclass(frozen=True, slots=True)
+class Source:
+    """A file as its reader gets it. Only source code has a name, since imports depend on that."""
+
+    data: bytes
+    suffix: str
+    password: str | None = None
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Link:
-    """A publisher's link inside the document: to a height on a page, or to a named heading."""
+    """A publisher's link to a height on a page, to a named heading, or out of the document."""
 
     label: str
     page: int = 0
     y: float = 0.0
     anchor: str = ""
+    href: str = ""
 
 
 class Printed(Protocol):
@@ -76,6 +87,12 @@ class Block:
     closed: bool = False
     canonical_ids: list[str] = field(default_factory=list)
     attributes: Metadata = field(default_factory=dict)
+    # Indexed with a chunk that this block opens.
+    context: str = ""
+    # In source code, from 1.
+    first_line: int = 0
+    is_quoted: bool = False
+    has_picture: bool = False
 
     @property
     def page(self) -> int:
@@ -133,6 +150,10 @@ class Outline:
 
     root: Section
     revision: str = ""
+    # Indexed with every chunk.
+    context: str = ""
+    # What could not be read.
+    problems: list[str] = field(default_factory=list)
 
 
 def nest(head: Block, blocks: list[Block]) -> Section:

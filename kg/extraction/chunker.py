@@ -1,8 +1,10 @@
 """Cut an outline into a tree of chunks. One chunker serves every kind of document."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from kg.errors import QueryError
 from kg.extraction.blocks import Block, Outline, Printed, Section, boxes_of
@@ -37,7 +39,8 @@ class Piece:
 
     @property
     def text(self) -> str:
-        return self.block.text[self.start : self.end].strip()
+        said = self.block.text[self.start : self.end]
+        return said if self.block.kind == "source" else said.strip()
 
     @property
     def lines(self) -> list[Printed]:
@@ -59,7 +62,7 @@ class Chunker:
 
     def __init__(self, outline: Outline, count: Count, chunking: Chunking) -> None:
         self._count, self._size, self._overlap = count, chunking.size, chunking.overlap
-        self._revision = outline.revision
+        self._revision, self._context = outline.revision, outline.context
         self._names: dict[str, int] = {}
         self.chunks: list[Chunk] = []
         self.pieces: dict[str, list[Piece]] = {}
@@ -88,7 +91,8 @@ class Chunker:
                     chunk = own = self._heading_chunk(section, parent, pieces)
                 elif lead and pieces[0].block.kind == "item":
                     chunk = self._add(pieces, lead, own)
-                    chunk.role, chunk.context = chunk.role or "list", _lead_in(self.pieces[lead.chunk_id])
+                    chunk.role = chunk.role or "list"
+                    chunk.context = f"{chunk.context}\n{_lead_in(self.pieces[lead.chunk_id])}".strip("\n")
                 else:
                     chunk = self._add(pieces, own, own)
                 if self._overlap and previous:
@@ -119,14 +123,20 @@ class Chunker:
             boxes=boxes_of(lines, by_column=pieces[0].block.kind != "table"),
             pages=sorted({line.page for line in lines}),
             revision=self._revision,
-            role=pieces[0].block.role,
+            role="code" if any(map(_is_long_code, pieces)) else pieces[0].block.role,
+            context=pieces[0].block.context or self._context,
             position=len(self.chunks),
             token_count=self._count(text) if len(pieces) > 1 else pieces[0].tokens,
             extraction_confidence=min(piece.block.confidence for piece in pieces),
         )
         for piece in pieces:
             for key, value in piece.block.attributes.items():
-                chunk.attributes[key] = chunk.attributes.get(key, []) + value if isinstance(value, list) else value
+                held: Any = chunk.attributes.get(key, [] if isinstance(value, list) else value)
+                chunk.attributes[key] = held + value if isinstance(value, list) else held
+        if written := [piece for piece in pieces if piece.block.first_line and piece.text.strip()]:
+            first, blank = written[0], len(written[0].text) - len(written[0].text.lstrip())
+            start = first.block.first_line + first.block.text.count("\n", 0, first.start + blank)
+            chunk.attributes |= {"line_start": start, "line_end": start + text.count("\n")}
         if parent and section:
             chunk.parent_chunk_id, chunk.depth = parent.chunk_id, parent.depth + 1
             chunk.doc_id, chunk.doc_type, chunk.section_type = parent.doc_id, parent.doc_type, parent.section_type
@@ -178,11 +188,9 @@ class Chunker:
 
     def _split(self, block: Block) -> list[Piece]:
         whole = self._piece(block, 0, len(block.text))
-        if block.kind in ("table", "equation", "reference") or self._fits([whole]):
+        if block.kind in ("table", "equation", "reference", "code") or self._fits([whole]):
             return [whole]
-        if block.kind == "code":
-            return [whole] if len(block.text.split()) <= MAX_HIT_WORDS else self._cut(whole, MAX_HIT_WORDS)
-        return self._cut(whole, min(self._size, MAX_HIT_WORDS))
+        return self._cut(whole, MAX_HIT_WORDS if block.kind == "source" else min(self._size, MAX_HIT_WORDS))
 
     def _cut(self, piece: Piece, limit: int) -> list[Piece]:
         """Cut into parts of even size at sentences, and a sentence that is too long at words."""
@@ -238,8 +246,13 @@ def _join(pieces: list[Piece]) -> str:
     text = ""
     for previous, piece in zip([None, *pieces], pieces, strict=False):
         same_block = previous is not None and previous.block is piece.block
-        text += (" " if same_block else "\n") + piece.text
-    return text.strip()
+        text += ("\n" if not same_block else "" if piece.block.kind == "source" else " ") + piece.text
+    # Source code keeps its first line's indentation.
+    return re.sub(r"\A\s*\n", "", text).rstrip()
+
+
+def _is_long_code(piece: Piece) -> bool:
+    return piece.block.kind == "code" and piece.tokens > MAX_HIT_WORDS
 
 
 def _lead_in(pieces: list[Piece]) -> str:

@@ -4,19 +4,25 @@ import hashlib
 from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
-from kg.extraction import generic
-from kg.extraction.blocks import Outline
+from kg.extraction import generic, spec
+from kg.extraction.blocks import Outline, Source
 from kg.extraction.chunker import Chunker, Chunking, Count
+from kg.extraction.code.modules import PARSED
 from kg.extraction.coverage import unplaced_lines
+from kg.extraction.forum.saved import read_saved_thread
+from kg.extraction.forum.thread import outline_thread
 from kg.extraction.irs import profile as irs
-from kg.extraction.links import ChunkLink, resolve_links
+from kg.extraction.links import ChunkLink, outward_links, resolve_links
 from kg.extraction.markdown import read_markdown
 from kg.extraction.paper import profile as paper
 from kg.extraction.paper.bibliography import group_references
 from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.reader import read_pdf
+from kg.extraction.plain import outline_source, read_plain
 from kg.extraction.records import outline_records
 from kg.extraction.text import decode
+from kg.extraction.transcript.minutes import outline_minutes
+from kg.extraction.transcript.vtt import outline_vtt
 from kg.schema import Chunk, slug
 
 
@@ -28,29 +34,48 @@ class Extracted:
     links: list[ChunkLink]
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
+    outward: list[ChunkLink] = field(default_factory=list, repr=False)
 
 
-def read_outline(data: bytes, suffix: str, password: str | None) -> tuple[Outline, list[str], list[tuple[int, str]]]:
-    """The outline, what could not be read, and each printed line with its page."""
-    pdf = read_pdf(data, password) if suffix == ".pdf" else Pdf([], [], [])
+def read_outline(source: Source) -> tuple[Outline, list[tuple[int, str]]]:
+    """The outline, and each printed line with its page."""
+    pdf = read_pdf(source.data, source.password) if source.suffix == ".pdf" else Pdf([], [], [])
     printed = [(line.page, line.text) for page in pdf.pages for line in page.lines]
-    if suffix == ".pdf":
+    if source.suffix == ".pdf":
         outline = _outline_pdf(pdf) if printed else None
     else:
-        outline = (outline_records if suffix == ".jsonl" else _outline_markdown)(decode(data))
+        outline = _outline_text(decode(source.data), source)
     if not outline or not any(block.text for block in outline.root.blocks()):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
-    return outline, pdf.problems, printed
+    outline.problems += pdf.problems
+    return outline, printed
 
 
-def extract(data: bytes, suffix: str, count: Count, chunking: Chunking, password: str | None = None) -> Extracted:
-    outline, problems, printed = read_outline(data, suffix, password)
+def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
+    outline, printed = read_outline(source)
     chunker = Chunker(outline, count, chunking)
     chunks = chunker.chunks
     group_references(chunks)
-    extracted = Extracted(chunks, resolve_links(chunks, chunker.pieces), problems, unplaced_lines(printed, chunks))
+    links, unplaced = resolve_links(chunks, chunker.pieces), unplaced_lines(printed, chunks)
+    extracted = Extracted(chunks, links, outline.problems, unplaced, outward_links(chunker.pieces))
     _name_chunks(extracted)
     return extracted
+
+
+def _outline_text(text: str, source: Source) -> Outline:
+    if source.suffix in PARSED:
+        from kg.extraction.code.reader import outline_code
+
+        return outline_code(text, source.name)
+    if source.name:
+        return outline_source(text, source.name)
+    if source.suffix == ".json":
+        from kg.extraction.forum.discourse import read_discourse
+
+        return outline_thread(read_discourse(text))
+    if source.suffix == ".txt":
+        return outline_minutes(text) or generic.outline_text(*generic.split_title(read_plain(text)))
+    return {".jsonl": outline_records, ".vtt": outline_vtt}.get(source.suffix, _outline_markdown)(text)
 
 
 def _outline_pdf(pdf: Pdf) -> Outline:
@@ -58,6 +83,10 @@ def _outline_pdf(pdf: Pdf) -> Outline:
 
 
 def _outline_markdown(text: str) -> Outline:
+    if thread := read_saved_thread(text):
+        return outline_thread(thread)
+    if outline := spec.outline_text(text) or outline_minutes(text):
+        return outline
     head, blocks = generic.split_title(read_markdown(text))
     return irs.outline_text(head, blocks) or paper.outline_text(head, blocks) or generic.outline_text(head, blocks)
 
@@ -66,7 +95,7 @@ def _name_chunks(extracted: Extracted) -> None:
     """Ids depend on what was read and on nothing else, so equal ids mean equal documents."""
     root = extracted.chunks[0]
     root.pages = root.pages or next((chunk.pages[:1] for chunk in extracted.chunks if chunk.pages), [])
-    digest = hashlib.sha256(repr(extracted).encode()).hexdigest()[:10]
+    digest = hashlib.sha256(f"{extracted}{extracted.outward or ''}".encode()).hexdigest()[:10]
     kind = root.doc_type.rpartition("_")[2]
     prefix = "-".join(filter(None, [slug(root.doc_id, limit=32), root.revision[:4], kind, digest]))
 
@@ -77,3 +106,4 @@ def _name_chunks(extracted: Extracted) -> None:
         chunk.chunk_id = full(chunk.chunk_id)
         chunk.parent_chunk_id = None if chunk.parent_chunk_id is None else full(chunk.parent_chunk_id)
     extracted.links = [ChunkLink(full(link.start), full(link.end), link.label) for link in extracted.links]
+    extracted.outward = [ChunkLink(full(link.start), link.end, link.label) for link in extracted.outward]

@@ -29,11 +29,22 @@ def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[C
     links = []
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id] if chunk.role != "contents" else []:
-            for link in piece.block.links:
+            for link in (link for link in piece.block.links if not link.href):
                 target = anchors.get(match_key(link.anchor)) if link.anchor else _target(link, tops[link.page])
                 if target and target is not chunk and match_key(link.label) in match_key(piece.text):
                     links.append(ChunkLink(chunk.chunk_id, target.chunk_id, link.label))
     return links
+
+
+def outward_links(pieces: dict[str, list[Piece]]) -> list[ChunkLink]:
+    """The links that leave the document. Each ends in an address."""
+    return [
+        ChunkLink(name, link.href, link.label)
+        for name, own in pieces.items()
+        for piece in own
+        for link in piece.block.links
+        if link.href and match_key(link.label) in match_key(piece.text)
+    ]
 
 
 def _target(link: Link, tops: list[tuple[float, Piece, Chunk]]) -> Chunk | None:

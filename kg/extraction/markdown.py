@@ -7,16 +7,16 @@ from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from kg.extraction.blocks import Block, Link, equation
+from kg.extraction.properties import FRONT_MATTER
 
 # With these settings "$5 and $10" is not mathematics.
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=True, double_inline=True)
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:\w[^\n]*:.*?\n)---[ \t]*\n", re.S)
 _ALERT = re.compile(r"\[!(\w+)\]\s*")
 
 
 def read_markdown(text: str) -> list[Block]:
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     tree = SyntaxTreeNode(_PARSER.parse(text[front.end() :] if front else text))
     blocks = [Block("code", front[0].strip("-\n "), role="front_matter")] if front else []
     return blocks + [block for node in tree.children for block in _blocks(node) if block.text]
@@ -25,7 +25,9 @@ def read_markdown(text: str) -> list[Block]:
 def _blocks(node: SyntaxTreeNode) -> list[Block]:
     if node.type == "heading":
         title = _plain(node)
-        return [Block("heading", title, title, rank=int(node.tag[1]))]
+        return [
+            Block("heading", title, title, rank=int(node.tag[1]), links=[link for link in _links(node) if link.href])
+        ]
     if node.type == "paragraph":
         return _around_equations(_paragraph(node))
     if node.type.startswith("math_block"):
@@ -42,6 +44,8 @@ def _blocks(node: SyntaxTreeNode) -> list[Block]:
         rows = [" | ".join(_plain(cell) for cell in row.children) for part in node.children for row in part.children]
         return [Block("table", "\n".join(rows), links=_links(node))]
     inner = [block for child in node.children for block in _blocks(child)]
+    for block in inner:
+        block.is_quoted |= node.type == "blockquote"
     if node.type == "list_item" and inner:
         label = f"{node.info}{node.markup}" if node.info else "•"
         inner[0] = Block("item", f"{label} {inner[0].text}", links=inner[0].links)
@@ -52,6 +56,7 @@ def _blocks(node: SyntaxTreeNode) -> list[Block]:
 
 def _paragraph(node: SyntaxTreeNode) -> Block:
     block = Block("paragraph", _plain(node), links=_links(node))
+    block.has_picture = any(inner.type == "image" for inner in node.walk())
     if alert := _ALERT.match(block.text):
         block.text = block.text[alert.end() :]
         block.run_in(alert[1].capitalize())
@@ -86,4 +91,7 @@ def _plain(node: SyntaxTreeNode) -> str:
 
 def _links(node: SyntaxTreeNode) -> list[Link]:
     targets = ((inner, str(inner.attrs["href"])) for inner in node.walk() if inner.type == "link")
-    return [Link(_plain(inner), anchor=href[1:]) for inner, href in targets if href.startswith("#")]
+    return [
+        Link(_plain(inner), anchor=href[1:]) if href[:1] == "#" else Link(_plain(inner), href=href)
+        for inner, href in targets
+    ]

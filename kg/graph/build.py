@@ -10,6 +10,7 @@ from kg.extraction.sentences import sentences
 from kg.graph.amounts import Amount, read_amounts
 from kg.graph.authorities import authorities
 from kg.graph.binding import Binder, Pointer
+from kg.graph.calls import call_references
 from kg.graph.citations import add_citations
 from kg.graph.definitions import definition_edges
 from kg.graph.exceptions import exception_edges
@@ -17,8 +18,10 @@ from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import Mention, Sentence
 from kg.graph.model import MAX_EVIDENCE, Document, Reference, Target, Tree, Unresolved, strongest
 from kg.graph.numbered import numbered_edges
+from kg.graph.replies import thread_edges
+from kg.graph.specs import spec_references, thread_name
 from kg.graph.titles import title_edges
-from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, Creator, Edge, EdgeType, match_key
+from kg.schema import CODE, RECORDS, TAX_DOC_TYPES, THREAD, TRANSCRIPT, Chunk, Creator, Edge, EdgeType, match_key
 
 _HEADING_IN = re.compile(
     r"(?:\b[Ss]ee(?: also)?|\bunder) (?:the )?[“\"]?([A-Z](?:(?! under | [Ss]ee ).){2,90}?)[”\"]?"
@@ -31,6 +34,10 @@ def build_document(extracted: Extracted) -> Document:
     if extracted.chunks[0].doc_type == RECORDS:
         chunks = extracted.chunks
         return Document(chunks, strongest([*_parent_edges(Tree(chunks)), *title_edges(chunks)]))
+    if extracted.chunks[0].doc_type == CODE:
+        chunks = extracted.chunks
+        references = [*call_references(chunks, extracted.outward), *spec_references(chunks, [])]
+        return Document(chunks, list(_parent_edges(Tree(chunks))), references=references)
     builder = _Builder(extracted)
     for chunk in extracted.chunks:
         builder.read(chunk)
@@ -49,6 +56,7 @@ class _Builder:
         self.tree = Tree(extracted.chunks)
         self.document = Document(extracted.chunks, list(_parent_edges(self.tree)), problems=extracted.problems)
         self.document.unplaced = extracted.unplaced
+        self.document.references += spec_references(extracted.chunks, extracted.outward)
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}
         self.entries = {(c.doc_id, c.doc_type, name): c for c in reversed(extracted.chunks) for name in c.canonical_ids}
@@ -78,13 +86,17 @@ class _Builder:
 
     def finish(self) -> Document:
         document = self.document
-        if document.root.doc_type not in TAX_DOC_TYPES:
+        if document.root.doc_type == THREAD:
+            document.edges += thread_edges(self.tree)
+            document.aliases += filter(None, [thread_name(document.root.attributes.get("url", ""))])
+        elif document.root.doc_type not in TAX_DOC_TYPES:
             texts = {name: [sentence.text for sentence in found] for name, found in self.sentences.items()}
             document.edges += numbered_edges(self.tree, texts)
             add_citations(document, texts)
-        document.edges = strongest(
-            [*document.edges, *exception_edges(self.tree), *definition_edges(self.tree, self.sentences)]
-        )
+        # What one person says in a conversation does not qualify or define what another says.
+        if document.root.doc_type not in (THREAD, TRANSCRIPT):
+            document.edges += [*exception_edges(self.tree), *definition_edges(self.tree, self.sentences)]
+        document.edges = strongest(document.edges)
         settled = {(edge.start, edge.end) for edge in document.edges if edge.edge_type == "see_also"}
         document.references = [
             reference
@@ -235,7 +247,7 @@ class _Builder:
 
 
 def _sentences(chunk: Chunk) -> list[str]:
-    if chunk.role == "contents" or chunk.level == "reference":
+    if chunk.role in ("contents", "quote", "code") or chunk.level == "reference":
         return []
     if chunk.title and chunk.text.startswith(chunk.title) and chunk.doc_type != "form":
         return [chunk.title, *sentences(chunk.body)]

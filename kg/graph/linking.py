@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from kg.graph.alignment import Similarity, align
+from kg.graph.calls import callee
 from kg.graph.divisions import division_of
 from kg.graph.model import Reference, Target, Unresolved, document_of, external, strongest
 from kg.names import display_name, field_number, field_order
-from kg.schema import Chunk, Edge, match_key, year_of
+from kg.schema import CODE, SPEC, THREAD, Chunk, Creator, Edge, match_key, year_of
 
 _BY_PREFERENCE = ("form", "filer_instructions", "recipient_instructions")
 
@@ -50,6 +51,9 @@ def link(
             others = [edition for edition in editions if edition is not own]
             links.edges += [_edge(chunk, reference, edition.root, exact=True) for edition in others]
             continue
+        if target.doc_type in (SPEC, THREAD, CODE):
+            _link_by_name(chunk, reference, own, editions, links)
+            continue
         if not editions:
             node = external(
                 display_name(target.doc_id),
@@ -82,6 +86,26 @@ def link(
         links.edges += align(own.chunks, [c for edition in companions for c in edition.chunks], similarity)
     links.edges = strongest(links.edges)
     return links
+
+
+def _link_by_name(
+    chunk: Chunk, reference: Reference, own: Edition | None, editions: list[Edition], links: Links
+) -> None:
+    """Specs, threads and code have no revisions. Of these, only a spec that is missing gets a node."""
+    target = reference.target
+    editions = [edition for edition in editions if edition.root.doc_type == target.doc_type]
+    if target.doc_type == CODE:
+        others = [c for edition in editions if edition is not own for c in edition.chunks]
+        ends = list(filter(None, [callee(target, own.chunks if own else [], others)]))
+    else:
+        ends = [(_titled(target, edition.chunks) or [edition.root])[0] for edition in editions]
+    if not editions and target.doc_type == SPEC:
+        ends = [node := external(target.doc_id, target.doc_id, SPEC)]
+        links.externals[node.chunk_id] = node
+        reference = replace(reference, edge_type="external_ref") if reference.edge_type == "see_also" else reference
+    stated: Creator = "spacy" if reference.confidence < 1 else "link"
+    creator = "structure" if reference.edge_type in ("calls", "requires") else stated
+    links.edges += [replace(_edge(chunk, reference, end, exact=True), created_by=creator) for end in ends]
 
 
 def _companions(own: Edition, editions: list[Edition]) -> list[Edition]:

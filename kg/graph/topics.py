@@ -4,7 +4,7 @@ import re
 
 from kg.extraction.paper.sections import name_of
 from kg.graph.divisions import DIVISION, NEWS
-from kg.schema import RECORDS, Chunk, normalize
+from kg.schema import CODE, RECORDS, SPEC, THREAD, TRANSCRIPT, Chunk, normalize
 
 _FIELD = re.compile(r"(?:(?:Box(?:es)?|Lines?) )?\d+[a-z]?(?:\.|—|–) ?")
 _NOT_A_THING = re.compile(
@@ -35,7 +35,9 @@ def topic_title(chunk: Chunk) -> str:
     heads_topic = chunk.level == "section" or (chunk.level == "field" and chunk.doc_type != "form")
     if (
         not heads_topic
-        or chunk.doc_type in ("form", RECORDS)
+        or chunk.doc_type in ("form", RECORDS, THREAD, TRANSCRIPT, CODE)
+        # Every spec has the same top headings: Motivation, Rationale and so on.
+        or (chunk.doc_type == SPEC and chunk.depth < 2)
         or chunk.role == "contents"
         or "_code_" in "".join(chunk.canonical_ids)
     ):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections import deque
@@ -17,9 +18,9 @@ from kg.graph.store import records
 from kg.graph.store.documents import Change, Documents
 from kg.graph.store.records import Entry, File
 from kg.ingest.catalog import Catalog
-from kg.ingest.files import Found, read_bytes
+from kg.ingest.files import Found, read_source
 from kg.ingest.report import Added, AddReport, Progress
-from kg.ingest.vectors import embed_chunks
+from kg.ingest.vectors import code_vectors, embed_chunks
 from kg.models.embedder import Embedder
 from kg.models.runtime import cores
 from kg.names import doc_key
@@ -27,7 +28,7 @@ from kg.retrieval.filters import ATTRIBUTES
 from kg.schema import Metadata
 
 # Raise this when files should be read again because they would now be read better.
-READER_VERSION = 1
+READER_VERSION = 2
 
 # A password, or a function that is asked for one with a locked file's path.
 Password = str | Callable[[str], str | None] | None
@@ -47,6 +48,7 @@ class Adder:
     documents: Documents
     catalog: Catalog
     embedder: Embedder
+    code_embedder: Embedder | None
     chunking: Chunking
     metadata: Metadata | None
     password: Password
@@ -66,7 +68,7 @@ class Adder:
                 self._fail(path, error)
             done += _size(path)
         if prune:
-            self._prune(found.folders)
+            self._prune(found)
 
     def _fail(self, path: Path, error: UnreadableFileError) -> None:
         kept = "; the library keeps its earlier version" if str(path) in self.catalog.by_path else ""
@@ -75,14 +77,15 @@ class Adder:
     def _changed(self, path: Path) -> File | None:
         """The file's record if it must be read. Otherwise it is settled here."""
         try:
-            digest = hashlib.sha256(read_bytes(path)).hexdigest()
+            source = read_source(path)
         except UnreadableFileError as error:
             self._fail(path, error)
             return None
         before = self.catalog.file(str(path))
         metadata = self.metadata if self.metadata is not None else before.metadata if before else {}
         # A scan is worth reading again once there is OCR.
-        digest = digest[:32] + "+ocr" * bool(path.suffix.lower() == ".pdf" and shutil.which("tesseract"))
+        digest = hashlib.sha256(source.data + os.fsencode(source.name)).hexdigest()[:32]
+        digest += "+ocr" * bool(path.suffix.lower() == ".pdf" and shutil.which("tesseract"))
         file = File(
             f"{digest} {path.suffix.lower()} {READER_VERSION} {self.chunking.size} {self.chunking.overlap}",
             metadata,
@@ -122,9 +125,7 @@ class Adder:
     def _read(self, path: Path, password: str | None) -> Document:
         from kg.ingest.workers import read_in_worker
 
-        return read_in_worker(
-            read_bytes(path), path.suffix.lower(), self.embedder.export.folder, self.chunking, password
-        )
+        return read_in_worker(read_source(path, password), self.embedder.export.folder, self.chunking)
 
     def _unlocked(self, path: Path, reading: Future[Document]) -> Document:
         try:
@@ -159,7 +160,7 @@ class Adder:
         )
         vectors, embedded = embed_chunks(document.chunks, self.embedder, self.documents.known_vectors, progress)
         self.report.embedded += embedded
-        change = Change(document, entry, vectors)
+        change = Change(document, entry, vectors, code_vectors(document.chunks, self.code_embedder, self.documents))
         self.catalog.entries[root.chunk_id] = entry
         self.catalog.assign(str(path), file, root.chunk_id, change)
         self.documents.apply(change)
@@ -178,10 +179,12 @@ class Adder:
         self.catalog.assign(str(path), file, name, change)
         self.documents.apply(change)
 
-    def _prune(self, folders: list[Path]) -> None:
+    def _prune(self, found: Found) -> None:
         change = Change()
+        folders, ignored, named = set(found.folders), set(map(Path, found.ignored)), set(found.files)
         for path in sorted(self.catalog.by_path):
-            if any(Path(path).is_relative_to(folder) for folder in folders) and _is_gone(Path(path)):
+            lineage = {Path(path), *Path(path).parents}
+            if lineage & folders and Path(path) not in named and (lineage & ignored or _is_gone(Path(path))):
                 self.catalog.release(path, change)
                 self.report.removed.append(path)
         self.documents.apply(change)

@@ -3,24 +3,27 @@
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from kg.concepts import gate
 from kg.concepts.build import with_vectors
 from kg.concepts.contexts import context_requests, placed
+from kg.concepts.questions import question_requests, questions_in
 from kg.concepts.references import Doubt, doubts
 from kg.concepts.writing import Answer, Commission, answer, answer_brief, concept_commissions, summary_commissions
 from kg.errors import LlmError, QueryError
 from kg.graph.model import document_of
+from kg.graph.store import records
 from kg.ingest.store import Store
-from kg.ingest.vectors import embed_chunks
+from kg.ingest.vectors import code_embedder, code_vectors, embed_chunks
 from kg.models.claude import Client, Request
 from kg.models.claude_settings import Claude, Usage
 from kg.retrieval.index import Index
-from kg.schema import Edge, Results
+from kg.retrieval.passages import passages
+from kg.schema import CODE, Chunk, Edge, Results
 
-JOBS = ("references", "contexts", "concepts", "summaries")
+JOBS = ("references", "contexts", "concepts", "summaries", "questions")
 # Written text is also reviewed, and some of it repaired and reviewed again.
 _GATE_FACTOR = 3
 
@@ -75,13 +78,15 @@ def enrich(
             list(context_requests(index)) if "contexts" in jobs else [],
             list(concept_commissions(index)) if "concepts" in jobs else [],
             list(summary_commissions(index)) if "summaries" in jobs else [],
+            _code_without_questions(index) if "questions" in jobs else {},
         )
 
-    (unsure, references), contexts, concepts, summaries = store.read(plan)
+    (unsure, references), contexts, concepts, summaries, code = store.read(plan)
+    questions = question_requests({name: passages(chunk)[0] for name, chunk in code.items()})
     client = Client(claude, store.connection)
-    sizes = len(unsure), sum(len(chunks) for chunks, _ in contexts), len(concepts), len(summaries)
-    plain = [*(doubt.request for doubt in unsure), *(request for _, request in contexts)]
-    items = {job: size for job, size in zip(JOBS, sizes, strict=True) if job in jobs}
+    sizes = len(unsure), sum(len(chunks) for chunks, _ in contexts), len(concepts), len(summaries), len(code)
+    plain = [*(doubt.request for doubt in unsure), *(request for _, request in contexts + questions)]
+    items = {job: size for job, size in zip(JOBS, sizes, strict=True) if job in jobs and (size or job != "questions")}
     planned = estimate(client, plain, [commission.brief for commission in concepts + summaries], items)
     result = Enrichment(planned, round(len(unsure) / max(1, references), 4), usage=client.usage)
     announce(planned)
@@ -90,6 +95,7 @@ def enrich(
         outcomes: Counter[str] = Counter()
         _classify(store, client, unsure, outcomes)
         _place(store, client, contexts, outcomes)
+        _question(store, client, code, questions, outcomes)
         _write(store, client, concepts + summaries, outcomes)
         result.outcomes = dict(+outcomes)
     return result
@@ -135,23 +141,41 @@ def _place(store: Store, client: Client, contexts: list[Any], outcomes: Counter[
     found = [
         pair for (chunks, _), reply in zip(contexts, replies, strict=True) if reply for pair in placed(chunks, reply)
     ]
-    chunks = [
-        replace(c, attributes=c.attributes | {"generated_context": said})
-        for c, said in found
-        if c.attributes.get("generated_context") != said
-    ]
-    if not chunks:
-        return
+    outcomes["contexts written"] += _annotate(store, "generated_context", found)
+
+
+def _code_without_questions(index: Index) -> dict[str, Chunk]:
+    code = index.snapshot.chunks("document > 0 AND json ->> 'doc_type' = ? ORDER BY document, position", CODE)
+    return {c.chunk_id: c for c in code if passages(c) and "generated_questions" not in c.attributes}
+
+
+def _question(
+    store: Store, client: Client, code: dict[str, Chunk], requests: list[Any], outcomes: Counter[str]
+) -> None:
+    replies = zip(requests, client.run([request for _, request in requests]), strict=True)
+    found = [(code[name], asked) for (names, _), reply in replies for name, asked in questions_in(names, reply).items()]
+    outcomes["chunks given questions"] += _annotate(store, "generated_questions", found)
+
+
+def _annotate(store: Store, key: str, found: list[tuple[Chunk, Any]]) -> int:
+    """Give chunks something that is indexed with them, and return how many changed."""
+    if not any(chunk.attributes.get(key) != value for chunk, value in found):
+        return 0
     with store.writing() as record:
+        # An earlier job may have added to a chunk since it was read.
+        nodes = store.documents.nodes([chunk.chunk_id for chunk, _ in found])
+        values = {chunk.chunk_id: value for chunk, value in found}
+        chunks = [records.chunk_from(n | {key: v}) for n in nodes if n.get(key) != (v := values[n["chunk_id"]])]
         vectors, _ = embed_chunks(chunks, store.embedder(record))
+        of_code = code_vectors(chunks, code_embedder(store, record), store.documents)
         rows = [
-            {"chunk_id": chunk.chunk_id, "generated_context": chunk.attributes["generated_context"]}
-            | dict(zip(("_text_key", "_vectors"), vectors[chunk.chunk_id], strict=True))
-            for chunk in chunks
+            {"chunk_id": name, key: values[name], "_text_key": text_key, "_vectors": text}
+            | ({"_code_vectors": of_code[name][1]} if name in of_code else {})
+            for name, (text_key, text) in vectors.items()
         ]
         store.connection.update_record(epoch=uuid.uuid4().hex)
         store.documents.update_chunks(rows)
-    outcomes["contexts written"] += len(chunks)
+    return len(rows)
 
 
 def _write(store: Store, client: Client, commissions: list[Commission], outcomes: Counter[str]) -> None:

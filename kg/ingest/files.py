@@ -1,13 +1,20 @@
 """Find the files under the paths that a user names, and read their bytes."""
 
+import contextlib
+import importlib.util
 import os
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kg.errors import UnreadableFileError
+from kg.errors import UnreadableFileError, install_hint
+from kg.extraction.blocks import Source
+from kg.extraction.code.modules import PARSED, UNPARSED, source_name
+from kg.ingest.folders import walk
 
-SUFFIXES = (".pdf", ".md", ".markdown", ".jsonl")
+_ALWAYS_DOCUMENTS = (".pdf", ".md", ".markdown", ".jsonl", ".json", ".vtt")
+SUFFIXES = (*_ALWAYS_DOCUMENTS, ".txt", *PARSED, *UNPARSED)
 MAX_PDF_BYTES = 1 << 30
 MAX_TEXT_BYTES = 50 << 20
 
@@ -19,6 +26,7 @@ class Found:
     files: list[Path] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
 
 
@@ -37,36 +45,60 @@ def find_files(paths: Iterable[PathLike]) -> Found:
     for path in map(absolute, paths):
         if path.is_dir():
             found.folders.append(path)
-            for file in _walk(path, found):
-                is_beir_questions = file.name == "queries.jsonl" and (file.parent / "qrels").is_dir()
-                if file.suffix.lower() in SUFFIXES and not is_beir_questions:
-                    found.files.append(file)
-                else:
+            for file in walk(path, found.ignored, found.failed):
+                if not _is_a_document(file):
                     found.unsupported.append(str(file))
+                elif file.suffix.lower() not in _ALWAYS_DOCUMENTS and _is_binary_or_blank(file):
+                    found.ignored.append(str(file))
+                else:
+                    found.files.append(file)
         elif not path.exists():
             found.failed[str(path)] = "there is no such file or folder; check the path"
+        elif path.suffix.lower() in PARSED and not _has_parsers():
+            found.failed[str(path)] = install_hint("code")
         elif path.suffix.lower() in SUFFIXES:
             found.files.append(path)
         else:
-            found.failed[str(path)] = f"kg does not read this kind of file; convert it to one of {', '.join(SUFFIXES)}"
+            found.failed[str(path)] = "kg does not read this kind of file; convert it to PDF, Markdown or plain text"
     found.files = list(dict.fromkeys(found.files))
     return found
 
 
-def _walk(folder: Path, found: Found) -> Iterator[Path]:
-    """Hidden files, and kg's own stores, are not documents."""
-
-    def report(error: OSError) -> None:
-        found.failed[str(error.filename)] = f"the folder cannot be listed ({error.strerror}); check its permissions"
-
-    for parent, folders, names in folder.walk(on_error=report):
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and not (parent / name / "kg.json").exists()
-        )
-        yield from (parent / name for name in sorted(names) if not name.startswith("."))
+def _has_parsers() -> bool:
+    return importlib.util.find_spec("tree_sitter") is not None
 
 
-def read_bytes(path: Path) -> bytes:
+def _is_a_document(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix == ".json":
+        return b'"post_stream"' in _opening(file, MAX_TEXT_BYTES)
+    is_beir_questions = file.name == "queries.jsonl" and (file.parent / "qrels").is_dir()
+    return suffix in SUFFIXES and not is_beir_questions and (suffix not in PARSED or _has_parsers())
+
+
+def _is_binary_or_blank(file: Path) -> bool:
+    """UTF-16 text has NUL bytes too, and is left for the reader to name."""
+    opening = _opening(file, 8192, unreadable=b"?")
+    return not opening.strip() or (b"\0" in opening and not opening.startswith((BOM_UTF16_LE, BOM_UTF16_BE)))
+
+
+def _opening(file: Path, size: int, unreadable: bytes = b"") -> bytes:
+    with contextlib.suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return stream.read(size)
+    return unreadable
+
+
+def read_source(path: Path, password: str | None = None) -> Source:
+    data = _read_bytes(path)
+    try:
+        return Source(data, path.suffix.lower(), password, source_name(path))
+    except OSError as error:
+        raise UnreadableFileError(f"{error.filename} cannot be read; check its permissions") from error
+
+
+def _read_bytes(path: Path) -> bytes:
     limit = MAX_PDF_BYTES if path.suffix.lower() == ".pdf" else MAX_TEXT_BYTES
     try:
         str(path).encode()

@@ -34,6 +34,8 @@ class AddReport:
     duplicates: dict[str, str] = field(default_factory=dict)
     # Files of an unsupported kind that were found in a folder.
     skipped: list[str] = field(default_factory=list)
+    # Files and folders that are ignored by git, vendored, binary or blank.
+    ignored: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     # What could not be read in files that were added all the same.
@@ -49,6 +51,7 @@ class AddReport:
             failed=len(self.failed),
         )
         counts["of an unsupported kind skipped"] = len(self.skipped)
+        counts["ignored, vendored or blank left out"] = len(self.ignored)
         totals = (
             f"{total:,} {name[:-1] if total == 1 else name}"
             for name in ("pages", "chunks", "fields")

@@ -33,8 +33,9 @@ _OPEN = "open-"
 
 
 class Store:
-    def __init__(self, location: Folder | Server, embedder: str | None) -> None:
+    def __init__(self, location: Folder | Server, embedder: str | None, code_embedder: str | None) -> None:
         self.location = location
+        self.wanted_code_embedder = model_name(code_embedder) if code_embedder else None
         self._wanted_embedder = model_name(embedder) if embedder else None
         self._snapshot = Snapshot(location.snapshot_path)
         self._connection: Connection | None = None

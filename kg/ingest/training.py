@@ -1,13 +1,14 @@
 """From a library to pairs, and from pairs to a model that the library adopts if it wins."""
 
 import hashlib
+import json
 import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from kg.concepts.questions import question_requests, questions_in
 from kg.errors import LlmError, ModelError, QueryError, require_extra, writing_to
 from kg.graph.store import records
 from kg.ingest import reembedding
@@ -22,24 +23,53 @@ from kg.models.claude import Client
 from kg.models.claude_settings import Claude
 from kg.models.cross_encoder import load_cross_encoder
 from kg.models.embedder import Embedder
+from kg.models.question_writer import write_questions
 from kg.retrieval.evaluation.questions import Question
+from kg.retrieval.passages import passages
 from kg.training import report, validation
 from kg.training.corpus import Corpus
 from kg.training.negatives import add_negatives
 from kg.training.pairs import Pairs, concept_text, draw_pairs
 from kg.training.report import Training
 from kg.training.settings import Recipe
-from kg.training.written import question_requests, questions_in
 
+_LEAST_WORDS = 20
 _CHECKPOINTS = ".checkpoints"
 
 
 def written_questions(
-    store: Store, recipe: Recipe, claude: Claude, announce: Callable[[Estimate], None]
+    store: Store, recipe: Recipe, claude: Claude | None, announce: Callable[[Estimate], None], progress: Progress
 ) -> dict[str, list[str]]:
-    corpus = store.read(Corpus)
-    texts = {name: corpus.text(name) for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)}
-    texts = texts if "question" in recipe.shares else {}
+    """Questions from Claude or from the local writer, by chunk id. Both are saved in the store."""
+    with store.frozen() as index:
+        corpus = Corpus(index)
+    worth = [name for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)]
+    # A chunk gives about four pairs, so no more chunks than this can be used.
+    most = round(recipe.size * recipe.shares.get("question", 0) / 4)
+    chosen = sorted(sorted(worth, key=lambda name: records.text_key([name]))[:most])
+    if claude:
+        return _by_claude(store, corpus, chosen, recipe, claude, announce)
+    chunks = [chunk for name in chosen if (chunk := corpus.chunks[name]).level != "table"]
+    texts = {chunk.chunk_id: passages(chunk, depth=1)[0] for chunk in chunks if len(chunk.text.split()) > _LEAST_WORDS}
+    return _by_writer(store, recipe.writer, texts, progress) if recipe.writer else {}
+
+
+def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> dict[str, list[str]]:
+    keys = {text: records.text_key([writer, text]) for text in texts.values()}
+    saved = store.connection.recall("questions", list(keys.values()))
+    if missing := [text for text, key in keys.items() if key not in saved]:
+        for batch in write_questions(writer, missing):
+            new = {keys[text]: json.dumps(asked) for text, asked in batch.items()}
+            store.connection.remember("questions", {**new})
+            saved |= new
+            progress(len(saved) / len(keys), "Writing questions")
+    return {name: json.loads(saved[keys[text]]) for name, text in texts.items()}
+
+
+def _by_claude(
+    store: Store, corpus: Corpus, names: list[str], recipe: Recipe, claude: Claude, announce: Callable[[Estimate], None]
+) -> dict[str, list[str]]:
+    texts = {name: corpus.text(name) for name in names}
     if "concept_question" in recipe.shares:
         texts |= {name: concept_text(concept) for name, concept in corpus.concepts.items()}
     client, requests = Client(claude, store.connection), question_requests(texts)
@@ -90,7 +120,6 @@ def train(
     from kg.models.finetuning import Run, finetune
     from kg.training.batches import batches
 
-    started = time.perf_counter()
     with store.frozen() as index:
         corpus = Corpus(index)
         pairs = make_pairs(corpus, recipe, written, progress)
@@ -128,7 +157,6 @@ def train(
     report.write_card(result, recipe, output)
     if result.adopted or result.steps == result.planned_steps:
         shutil.rmtree(output / _CHECKPOINTS)
-    result.seconds = round(time.perf_counter() - started, 1)
     return result
 
 

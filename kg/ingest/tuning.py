@@ -13,7 +13,7 @@ from kg.extraction.blocks import Outline
 from kg.extraction.chunker import Chunker, Chunking
 from kg.extraction.document import read_outline
 from kg.extraction.paper.bibliography import group_references
-from kg.ingest.files import read_bytes
+from kg.ingest.files import read_source
 from kg.models.embedder import Embedder
 from kg.retrieval.evaluation.metrics import METRICS, Figure, figure, require_budget, score
 from kg.retrieval.evaluation.questions import Passage, Question
@@ -74,7 +74,7 @@ def tune(
 
 def _outline(path: Path, password: str | None) -> Outline:
     try:
-        return read_outline(read_bytes(path), path.suffix.lower(), password)[0]
+        return read_outline(read_source(path, password))[0]
     except UnreadableFileError as error:
         raise UnreadableFileError(f"Tuning reads the library's files again. {path}: {error}.") from error
 

@@ -12,6 +12,7 @@ from typing import Any
 import loky
 
 from kg.errors import KgError, UnreadableFileError
+from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
 from kg.models.runtime import load_tokenizer
@@ -23,17 +24,17 @@ _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 _busy: set[Any] = set()
 
 
-def read_in_worker(data: bytes, suffix: str, model: Path, chunking: Chunking, password: str | None) -> Document:
+def read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document:
     try:
         worker = _idle.get_nowait()
     except queue.Empty:
         worker = loky.ProcessPoolExecutor(
             1, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
         )
-    limit = _SECONDS_A_FILE + _SECONDS_A_MEGABYTE * len(data) / 1e6
+    limit = _SECONDS_A_FILE + _SECONDS_A_MEGABYTE * len(source.data) / 1e6
     _busy.add(worker)
     try:
-        result: Document | KgError = worker.submit(_read, data, suffix, model, chunking, password).result(limit)
+        result: Document | KgError = worker.submit(_read, source, model, chunking).result(limit)
     except (loky.BrokenProcessPool, TimeoutError) as error:
         worker.shutdown(wait=False, kill_workers=True)
         cause = (
@@ -62,12 +63,12 @@ def _start() -> None:
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
 
 
-def _read(data: bytes, suffix: str, model: Path, chunking: Chunking, password: str | None) -> Document | KgError:
+def _read(source: Source, model: Path, chunking: Chunking) -> Document | KgError:
     from kg.extraction.document import extract
     from kg.graph.build import build_document
 
     try:
-        return build_document(extract(data, suffix, _counter(model), chunking, password))
+        return build_document(extract(source, _counter(model), chunking))
     except KgError as error:
         return error
     except Exception as error:

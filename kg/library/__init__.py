@@ -7,6 +7,7 @@ from kg.library.browsing import Browsing
 from kg.library.documents import Documents
 from kg.library.learning import Learning
 from kg.library.searching import Searching
+from kg.training.settings import Recipe
 
 
 class Library(Documents, Searching, Browsing, Learning):
@@ -20,5 +21,7 @@ class Library(Documents, Searching, Browsing, Learning):
         if form == "delta":
             from kg.training.tables import library_tables, write_delta
 
-            return write_delta(self._store.read(library_tables), self.pairs, Path(path))
+            return write_delta(
+                self._store.read(library_tables), lambda: self.pairs(recipe=Recipe(writer=None)), Path(path)
+            )
         return views.export(self.graph, Path(path), form)

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 
 class Base:
-    def __init__(self, store: PathLike, *, embedder: PathLike | None = None) -> None:
-        self._store = Store(locate(store), os.fspath(embedder) if embedder else None)
+    def __init__(
+        self, store: PathLike, *, embedder: PathLike | None = None, code_embedder: PathLike | None = None
+    ) -> None:
+        self._store = Store(locate(store), *(os.fspath(name) if name else None for name in (embedder, code_embedder)))
         self._searcher: Searcher | None = None
         self._graph: tuple[str, nx.MultiDiGraph] | None = None
         weakref.finalize(self, self._store.close)
@@ -47,5 +49,7 @@ class Base:
 
     def _searcher_for(self, index: Index) -> Searcher:
         if self._searcher is None or self._searcher.index is not index:
-            self._searcher = Searcher(index, self._store.embedder(index.snapshot.record()))
+            record = index.snapshot.record() or {}
+            for_code = self._store.models.load(*record["code_embedder"]) if record.get("code_embedder") else None
+            self._searcher = Searcher(index, self._store.embedder(record), for_code)
         return self._searcher

@@ -35,10 +35,11 @@ class Documents(Base):
         """
         from kg.ingest.adding import Adder, checked_metadata
         from kg.ingest.catalog import Catalog
+        from kg.ingest.vectors import code_embedder
 
         started, metadata = time.perf_counter(), checked_metadata(metadata)
         found = find_files(as_list(paths))
-        report = AddReport(skipped=found.unsupported, failed=found.failed)
+        report = AddReport(skipped=found.unsupported, ignored=found.ignored, failed=found.failed)
         if found.files or (prune and found.folders):
             with self._store.writing(create=True) as record:
                 size = record.get("chunk_size", Chunking().size) if chunk_size is None else chunk_size
@@ -46,9 +47,17 @@ class Documents(Base):
                 self._store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)
                 documents, embedder = self._store.documents, self._store.embedder(record)
                 catalog = Catalog(documents.catalog())
-                Adder(documents, catalog, embedder, chunking, metadata, password, progress or quietly, report).add(
-                    found, prune=prune
-                )
+                Adder(
+                    documents,
+                    catalog,
+                    embedder,
+                    code_embedder(self._store, record),
+                    chunking,
+                    metadata,
+                    password,
+                    progress or quietly,
+                    report,
+                ).add(found, prune=prune)
         report.seconds = round(time.perf_counter() - started, 2)
         if report.failed:
             raise AddError(report)
@@ -71,7 +80,7 @@ class Documents(Base):
         self,
         claude: Claude,
         *,
-        jobs: Collection[str] = ("references", "contexts", "concepts", "summaries"),
+        jobs: Collection[str] = ("references", "contexts", "concepts", "summaries", "questions"),
         min_confidence: float = 0.8,
         dry_run: bool = False,
         announce: "Callable[[Estimate], None]" = lambda _: None,

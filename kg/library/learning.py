@@ -1,5 +1,6 @@
 """Training pairs, training, and changing the embedder."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,7 @@ class Learning(Base):
         from kg.training.tables import write_pairs
 
         recipe = recipe or Recipe()
-        written = written_questions(self._store, recipe, claude, announce) if claude else {}
+        written = written_questions(self._store, recipe, claude, announce, progress)
         with self._store.frozen() as index:
             pairs = make_pairs(Corpus(index), recipe, written, progress)
         if output:
@@ -61,11 +62,12 @@ class Learning(Base):
         from kg.ingest import training
         from kg.training import report
 
-        recipe, folder = recipe or Recipe(), absolute(output)
+        started, recipe, folder = time.perf_counter(), recipe or Recipe(), absolute(output)
         asked = self._questions(questions)[0] if questions else None
         start = training.check_before_training(self._store, folder, base, tracked=bool(track))
-        written = training.written_questions(self._store, recipe, claude, announce) if claude else {}
+        written = training.written_questions(self._store, recipe, claude, announce, progress)
         result = training.train(self._store, start, recipe, written, asked, folder, adopt, progress)
+        result.seconds = round(time.perf_counter() - started, 1)
         if track:
             report.track(result, recipe, Path(track))
         return result

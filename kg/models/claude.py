@@ -13,7 +13,7 @@ from typing import Any, Protocol, cast
 
 from pydantic import BaseModel, ValidationError
 
-from kg.errors import LlmError
+from kg.errors import LlmError, install_hint
 from kg.models.claude_settings import Claude, Usage
 
 _DATA_RULE = (
@@ -85,7 +85,7 @@ class Client:
             try:
                 import boto3  # noqa: F401
             except ImportError:
-                raise LlmError('Bedrock needs an extra: run `pip install ".[bedrock]"` in kg\'s folder.') from None
+                raise LlmError(f"Bedrock cannot be used: {install_hint('bedrock')}.") from None
             return anthropic.AnthropicBedrock(**options)
         has_key = os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")
         if not has_key and not (self.settings.base_url or os.environ.get("ANTHROPIC_BASE_URL")):

@@ -85,7 +85,9 @@ def finetune(base: Export, batches: list[Batch], run: Run, output: Path) -> int:
 
 def _freeze_lower_part(encoder: Any) -> None:
     """The backward pass then stops part of the way down, which saves time and memory."""
-    layers = max((part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList)), key=len, default=[])
+    layers: Any = max(
+        (part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList)), key=len, default=[]
+    )
     encoder.requires_grad_(not layers)
     for layer in layers[-TRAINED_LAYERS:]:
         layer.requires_grad_(True)
@@ -109,7 +111,7 @@ class _Trainer(SentenceTransformerTrainer):  # type: ignore[misc]
         """The usual card quotes the training text, and asks the hub about the base model."""
 
 
-class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
+class _Watch(transformers.TrainerCallback):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._started = self._saved = time.monotonic()
@@ -121,8 +123,8 @@ class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
             if control.should_training_stop or now - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 control.should_save, self._saved = True, now
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        if "loss" in logs:
+    def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        if "loss" in (logs := given["logs"]):
             self._run.on_step(state.global_step, float(logs["loss"]))
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kg.errors import ModelError
+from kg.errors import ModelError, install_hint
 from kg.models import DEFAULT_EMBEDDER
 from kg.models.embedder import Embedder, load_local_embedder, unit
 
@@ -127,9 +127,7 @@ def _sdk(module: str, extra: str, key: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise ModelError(
-            f'{extra.capitalize()} needs an extra: run `pip install ".[{extra}]"` in kg\'s folder.'
-        ) from None
+        raise ModelError(f"{extra.capitalize()} cannot be used: {install_hint(extra)}.") from None
 
 
 @contextlib.contextmanager

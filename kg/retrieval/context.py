@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kg.errors import QueryError
 from kg.names import display_name
-from kg.schema import RECORDS, Chunk, Hit
+from kg.schema import CODE, RECORDS, THREAD, TRANSCRIPT, Chunk, Hit
 
 
 class Context(str):
@@ -44,6 +44,19 @@ def citation(item: Chunk | Hit) -> str:
     """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
     kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
     name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
+    facts = item.metadata if isinstance(item, Hit) else item.attributes
+    place = pages_label(item.pages)
     if item.doc_type == RECORDS:
-        name = f"Record {(item.metadata if isinstance(item, Hit) else item.attributes).get('record_id', '')}"
-    return ", ".join(filter(None, [name, kind, Path(item.source).name, pages_label(item.pages)]))
+        name = f"Record {facts.get('record_id', '')}"
+    elif item.doc_type == THREAD and "post_number" in facts:
+        name, kind = (
+            f"{facts['author'] or 'Someone'} in post {facts['post_number']} of “{facts['topic']}”",
+            facts["date"],
+        )
+        if facts.get("posts_exported", 0) < facts.get("posts_total", 0):
+            place = f"which has {facts['posts_exported']} of {facts['posts_total']} posts"
+    elif item.doc_type == TRANSCRIPT:
+        name = " at ".join(filter(None, [facts.get("speaker"), facts.get("time")])) or name
+    elif item.doc_type == CODE and "line_start" in facts:
+        place = f"lines {facts['line_start']}–{facts['line_end']}"
+    return ", ".join(filter(None, [name, kind, Path(item.source).name, place]))

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from kg.graph.model import document_of
 from kg.retrieval.index import Index
 from kg.retrieval.passages import terms
 from kg.retrieval.query import Query
 from kg.retrieval.ranking import Match, score_of
-from kg.schema import Chunk, Edge, Via
+from kg.schema import CODE, SPEC, THREAD, Chunk, Edge, Via
 
 Pulls = dict[str, tuple[float, float]]
 
@@ -25,7 +26,13 @@ PULL: Pulls = {
     "defines": (0.0, 0.3),
     "parent_of": (0.25, 0.4),
     "cites": (0.2, 0.0),
+    "replies_to": (0.3, 0.3),
+    "quotes": (0.5, 0.6),
+    "requires": (0.3, 0.0),
+    "calls": (0.4, 0.3),
+    "implements": (0.3, 0.4),
 }
+PULL_BY_CALL_DIRECTION: dict[str, Pulls] = {"callers": {"calls": (0.3, 0.85)}, "callees": {"calls": (0.85, 0.3)}}
 PULL_BY_KIND: dict[str, Pulls] = {
     "citation": {"cites": (0.85, 0.5)},
     "amount": {"includes": (0.85, 0.4), "excludes": (0.6, 0.4)},
@@ -35,6 +42,7 @@ PULL_BY_KIND: dict[str, Pulls] = {
 }
 APTNESS = 1.0
 OWN_TEXT, RULE_OF_EXAMPLE, SIBLING = 0.5, 0.7, 0.25
+WHOLE_DOCUMENT = 0.6
 SEEDS, CAP, DECAY = 8, 8, 0.6
 # A seed's pull falls by e for each so many points that it stands below the best.
 FADE = 4.0
@@ -53,7 +61,7 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
         for seed in seeds:
             offers = []
             strength = DECAY**hop * math.exp((seed.score - best) / FADE)
-            for edge, pull, neighbour in neighbours(index, seed.chunk, pulls):
+            for edge, pull, neighbour in neighbours(index, seed.chunk, pulls, scores):
                 if edge.edge_type in ("see_also", "cites"):
                     # Of the many things that a passage points to, prefer those whose sentence speaks of the question.
                     said = sum(asked[term] for term in asked.keys() & _terms(edge.source_evidence)) / max(
@@ -78,7 +86,8 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
 
 
 def pulls_for(query: Query) -> Pulls:
-    return PULL | PULL_BY_KIND.get(query.kind, {})
+    of_code: Pulls = {"implements": (0.5, 0.8)} if query.asks_about_code else {}
+    return PULL | PULL_BY_KIND.get(query.kind, {}) | of_code | PULL_BY_CALL_DIRECTION.get(query.call_direction, {})
 
 
 @functools.lru_cache(4096)
@@ -86,17 +95,25 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
-def neighbours(index: Index, chunk: Chunk, pulls: Pulls) -> Iterator[tuple[Edge, float, Chunk]]:
-    for edge in index.edges_at(chunk.chunk_id):
-        forward = edge.start == chunk.chunk_id
+def neighbours(index: Index, chunk: Chunk, pulls: Pulls, scores: np.ndarray) -> Iterator[tuple[Edge, float, Chunk]]:
+    for edge, forward in _edges_of(index, chunk):
         pull = pulls.get(edge.edge_type, (0, 0))[not forward]
         neighbour = index.chunk(edge.end if forward else edge.start) if pull else None
+        if neighbour and neighbour.level == "document" and neighbour.doc_type in (SPEC, THREAD, CODE):
+            # An edge to a whole spec leads to the passages in it that suit the question best.
+            rows = index.rows_in_file(neighbour) if edge.edge_type != "parent_of" else range(0)
+            best = np.argsort(-scores[rows.start : rows.stop], kind="stable")[:2]
+            yield from ((edge, WHOLE_DOCUMENT * pull, index.chunk_of_row(rows[at])) for at in best)
         if neighbour is None or neighbour.level == "document":
             continue
         if edge.edge_type != "parent_of":
             yield edge, pull, neighbour
             # An edge leads to a section, not only to its first chunk.
-            yield from ((edge, 0.8 * pull, rest) for rest in index.continuation(neighbour)[:4] if forward)
+            yield from (
+                (edge, 0.8 * pull, rest)
+                for rest in index.continuation(neighbour)[:4]
+                if forward or neighbour.level in ("symbol", "post")
+            )
         elif forward:
             yield edge, OWN_TEXT if neighbour.level == "paragraph" else pull, neighbour
         else:
@@ -106,6 +123,14 @@ def neighbours(index: Index, chunk: Chunk, pulls: Pulls) -> Iterator[tuple[Edge,
                 neighbour,
             )
             yield from _siblings(index, chunk, neighbour)
+
+
+def _edges_of(index: Index, chunk: Chunk) -> Iterator[tuple[Edge, bool]]:
+    """A function's calls count for each of its parts, and what implements a spec for each of its passages."""
+    yield from ((edge, edge.start == chunk.chunk_id) for edge in index.edges_at(chunk.chunk_id))
+    whole = {SPEC: document_of(chunk.chunk_id), CODE: chunk.parent_chunk_id if chunk.level != "symbol" else None}
+    if (name := whole.get(chunk.doc_type)) and name != chunk.chunk_id:
+        yield from ((e, e.start == name) for e in index.edges_at(name) if e.edge_type in ("calls", "implements"))
 
 
 def _siblings(index: Index, chunk: Chunk, parent: Chunk) -> Iterator[tuple[Edge, float, Chunk]]:

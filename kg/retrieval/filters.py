@@ -56,7 +56,7 @@ def _values(facet: Facet, key: str) -> list[Any]:
     if key == "source":
         return list(facet.entry.files)
     key = "authors" if key == "author" and "authors" in facet.entry.root.attributes else key
-    if key in facet.values:
+    if facet.values.get(key) or (key in facet.values and key not in ("author", "speaker")):
         return [facet.values[key]]
     held = [
         source[key]
@@ -98,8 +98,10 @@ def is_named(key: str, value: str, wanted: str) -> bool:
         )
     if key == "source":
         return Path(value).name == wanted or Path(value).is_relative_to(Path(wanted).expanduser().resolve())
-    if key in ("author", "authors"):
-        return set(anyascii(wanted).lower().replace(",", " ").split()) <= set(anyascii(value).lower().split())
+    if key in ("author", "authors", "speaker"):
+        return set(anyascii(wanted).lower().replace(",", " ").split()) <= set(
+            anyascii(value).lower().replace(",", " ").split()
+        )
     if key in ("doc_type", "section_type", "level"):
         return doc_key(value) == doc_key(wanted)
     return value == wanted or (value in ("True", "False") and value.lower() == wanted)

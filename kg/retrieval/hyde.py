@@ -7,6 +7,10 @@ _IMAGINE = (
     "Write one short paragraph, as it might stand in a reference document, that answers the question. "
     "Use that document's likely terms. It is only used for searching."
 )
+_IMAGINE_CODE = (
+    "Write the doc comment and signature of the function that the question asks about, with the names that its "
+    "code would likely use. It is only used for searching."
+)
 _LONG_WORDS = 12
 
 
@@ -14,10 +18,15 @@ class Passage(Strict):
     passage: str
 
 
-def imagined_passage(client: Client, text: str) -> str:
+def imagined_passage(client: Client, text: str, *, has_code: bool) -> str:
     """Empty for a simple query, and where Claude gives no reply."""
     query = QueryReader(set()).read(text)
-    if query.kind not in ("comparative", "procedural", "edge_case") and len(text.split()) < _LONG_WORDS:
+    is_of_code = has_code and query.asks_about_code
+    if (
+        not is_of_code
+        and query.kind not in ("comparative", "procedural", "edge_case")
+        and len(text.split()) < _LONG_WORDS
+    ):
         return ""
-    (reply,) = client.run([Request(_IMAGINE, {"question": query.text}, Passage, 150)])
+    (reply,) = client.run([Request(_IMAGINE_CODE if is_of_code else _IMAGINE, {"question": query.text}, Passage, 150)])
     return reply.passage if reply else ""

@@ -1,6 +1,7 @@
 """One version of the snapshot in memory: a row for each passage, scored by vector and by BM25."""
 
 import functools
+import itertools
 import json
 import math
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from kg.graph.store.records import Entry
 from kg.retrieval.passages import terms
 from kg.retrieval.snapshot import FACETS, Snapshot
-from kg.schema import Chunk, Edge
+from kg.schema import CODE, Chunk, Edge
 
 _K1, _B = 1.2, 0.75
 _CACHED = 20_000
@@ -39,7 +40,8 @@ class Index:
                 )
             )
             self.facets += [
-                Facet(self.entries[document], dict(zip(FACETS, values, strict=True))) for values in json.loads(facets)
+                Facet(self.entries[document], dict(itertools.zip_longest(FACETS, values, fillvalue="")))
+                for values in json.loads(facets)
             ]
             self._offsets[document] = count, count + len(rows)
             count += len(rows)
@@ -48,6 +50,7 @@ class Index:
         self.log_lengths = np.log(np.clip(lengths, 1, 50), dtype=np.float32)
         self._by_root = {entry.root.chunk_id: document for document, entry in self.entries.items()}
         self.size = count
+        self.has_code = any(entry.root.doc_type == CODE for entry in self.entries.values())
         self.chunk = functools.lru_cache(_CACHED)(self._chunk)
         self.chunk_at = functools.lru_cache(_CACHED)(self._chunk_at)
         self.edges_at = functools.lru_cache(_CACHED)(self._edges_at)
@@ -63,6 +66,17 @@ class Index:
                 matrix = matrix if matrix.shape[1] else np.empty((self.size, block.shape[1]), np.float32)
                 matrix[start:end] = block
         return matrix
+
+    @functools.cached_property
+    def code_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the embedder for code has a vector for, and those vectors."""
+        found = self.snapshot.select("SELECT document, data FROM code_vectors WHERE length(data)")
+        rows = np.array([row for document, _ in found for row in range(*self._offsets[document])], np.int64)
+        vectors = np.frombuffer(b"".join(data for _, data in found), "<f2").astype(np.float32)
+        return rows, vectors.reshape(len(rows), -1 if found else 0)
+
+    def rows_in_file(self, root: Chunk) -> range:
+        return range(*self._offsets[self._by_root[root.chunk_id]]) if root.chunk_id in self._by_root else range(0)
 
     def vectors_of(self, chunk: Chunk) -> np.ndarray:
         """One chunk's vectors, without loading all the others."""

@@ -114,8 +114,10 @@ class Merger:
         return None
 
 
-def _belonging(chunk: Chunk) -> tuple[str, str, str, str]:
-    return chunk.doc_id, chunk.doc_type, chunk.section_type, chunk.attributes.get("record_id", "")
+def _belonging(chunk: Chunk) -> tuple[object, ...]:
+    """A hit stays within one record, or within what one author wrote in one post."""
+    within = (chunk.attributes.get(name) for name in ("record_id", "post_number", "author"))
+    return chunk.doc_id, chunk.doc_type, chunk.section_type, chunk.role == "quote", *within
 
 
 def _parent_text(index: Index, first: Chunk) -> str:
@@ -129,17 +131,20 @@ def _words(chunk: Chunk) -> int:
 
 def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
     best = run.best.chunk
-    text = (
-        "\n".join(chunk.text for chunk in run.chunks)
-        if run.words <= MAX_HIT_WORDS
-        else _matching_rows(index, best, scores)
-    )
+    text = _joined(run.chunks) if run.words <= MAX_HIT_WORDS else _matching_rows(index, best, scores)
     entry, summary = index.entry_of(best), summary_above(index, best)
     facts = {
         name: value
         for name, value in (entry.root.attributes | best.attributes).items()
-        if name not in ("abstract", "generated_context")
+        if name not in ("abstract", "generated_context", "generated_questions")
     }
+    for name, chunks in (
+        ("speaker", run.chunks),
+        ("time", run.chunks),
+        ("line_start", run.chunks),
+        ("line_end", run.chunks[::-1]),
+    ):
+        facts |= next(({name: chunk.attributes[name]} for chunk in chunks if name in chunk.attributes), {})
     return Hit(
         text=text,
         source=best.source,
@@ -160,16 +165,25 @@ def _hit(index: Index, run: _Run, scores: np.ndarray) -> Hit:
     )
 
 
+def _joined(chunks: list[Chunk]) -> str:
+    """Source code keeps its blank lines, so that a hit's lines can be counted."""
+    text, last = "", 0
+    for chunk in filter(lambda chunk: chunk.text, chunks):
+        gap = chunk.attributes["line_start"] - last if "line_start" in chunk.attributes else 1
+        text, last = text + "\n" * gap * bool(text) + chunk.text, chunk.attributes.get("line_end", 0)
+    return text
+
+
 def _matching_rows(index: Index, table: Chunk, scores: np.ndarray) -> str:
-    """Of a long table, the best row groups under its header."""
+    """Of a long table, the best row groups under its header. Of a long code block, the best groups of lines."""
     groups, rows = parts(table), index.rows_of(table)
     if len(groups) != len(rows) or len(groups) == 1:
         return " ".join(table.text.split(" ")[:MAX_HIT_WORDS])
-    head = "\n".join(table_head(table)[0])
-    bodies = [group.removeprefix(head).strip() for group in groups]
+    head = "\n".join(table_head(table)[0]) if table.level == "table" else ""
+    bodies = [group.removeprefix(head).strip("\n") for group in groups]
     chosen, words = [], len(head.split())
     for at in np.argsort(-scores[rows.start : rows.stop], kind="stable")[:2]:
         words += len(bodies[at].split())
         if words <= MAX_HIT_WORDS:
             chosen.append(at)
-    return "\n".join([head, *(bodies[at] for at in sorted(chosen))]).strip()
+    return "\n".join([head, *(bodies[at] for at in sorted(chosen))]).strip("\n")

@@ -27,7 +27,7 @@ def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.nda
         for chunk in frontier:
             steps = [
                 (pull * edge.confidence * math.exp((own - best) / 3), edge, other, own)
-                for edge, pull, other in neighbours(index, chunk, pulls_for(query))
+                for edge, pull, other in neighbours(index, chunk, pulls_for(query), scores)
                 if (own := score_of(index, scores, other)) > -math.inf
             ]
             for weight, edge, other, own in sorted(steps, key=lambda step: -step[0])[:_FOLLOWED]:

@@ -8,9 +8,13 @@ from kg.names import display_name, field_number
 from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, normalize
 
 _TABLE_WORDS = 150
+_CODE_CHARACTERS = 800
 _TITLE_WORDS = 14
 _EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
+_IDENTIFIER = re.compile(r"(?<!\w)\w*?(?:[^\W_]_|_[^\W_]|[a-z\d][A-Z][a-z]|[A-Z]{2}[a-z]{2})\w*")
+_HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_MEMBER = re.compile(r"(?<=[A-Za-z_])\.(?=[A-Za-z_]{2}\w*(?![\w.-]*/))(?!(?:gov|com|org)\b)")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
 _STOP_WORDS = frozenset(
     """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
@@ -21,9 +25,14 @@ _STOP_WORDS = frozenset(
 
 def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
     """One passage for most chunks, one for each row group of a long table, and none for a bare heading."""
-    if chunk.role in ("contents", "heading", "grouped") or not chunk.text:
+    if chunk.role in ("contents", "heading", "grouped", "quote") or not chunk.text:
         return []
     return [f"{_header(chunk, depth)}\n{text}".strip() for text in parts(chunk)]
+
+
+def embedded_texts(chunk: Chunk) -> list[str]:
+    """A chunk has a vector for each of its passages, and for each question that was written for it."""
+    return [*passages(chunk), *chunk.attributes.get("generated_questions", [])]
 
 
 def _header(chunk: Chunk, depth: int) -> str:
@@ -41,13 +50,17 @@ def _header(chunk: Chunk, depth: int) -> str:
     else:
         title = " ".join(title.split()[:_TITLE_WORDS])
     path = [title, *[heading for heading in headings if not _EMPTY_HEADING.match(heading)][-depth:]]
+    if chunk.level == "symbol" or (chunk.level == "post" and chunk.text):
+        path.append(chunk.title)
     if chunk.doc_type == "form":
         path += [field.replace("_", " ") for field in chunk.canonical_ids if field_number(field)]
     return "\n".join(filter(None, [" > ".join(path), chunk.attributes.get("generated_context"), chunk.context]))
 
 
 def parts(chunk: Chunk) -> list[str]:
-    """A long table as groups of rows, each under the caption and the header. Any other chunk whole."""
+    """A long table as groups of rows, each under the caption and the header. A long code block as groups of lines."""
+    if chunk.role == "code":
+        return _line_groups(chunk.text)
     if chunk.level != "table" or len(chunk.text.split()) <= 1.5 * _TABLE_WORDS:
         return [chunk.text]
     head, rows = table_head(chunk)
@@ -60,6 +73,17 @@ def parts(chunk: Chunk) -> list[str]:
         groups[-1].append(row)
         words += len(row.split())
     return ["\n".join([*head, *group]) for group in groups]
+
+
+def _line_groups(text: str) -> list[str]:
+    groups = [""]
+    for piece in re.findall(rf"[^\n]{{1,{_CODE_CHARACTERS}}}\n*|\n+", text):
+        # Between definitions where it can be.
+        room = _CODE_CHARACTERS // (2 if groups[-1].endswith("\n\n") else 1)
+        if len(groups[-1]) + len(piece) > room:
+            groups.append("")
+        groups[-1] += piece
+    return [group.rstrip() for group in groups if group.strip()]
 
 
 def table_head(chunk: Chunk) -> tuple[list[str], list[str]]:
@@ -77,9 +101,16 @@ def _pieces(row: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """Stems for BM25. A compound such as "1099-DIV" counts whole, run together, and by its parts."""
-    plain = normalize(text)
+    """Stems for BM25. A compound such as "1099-DIV" counts whole, run together, and by its parts.
+
+    So does an identifier such as "calc_base_fee" or "CalcBaseFee".
+    """
+    plain = normalize(_MEMBER.sub(" ", text))
     words = []
+    for name in _IDENTIFIER.findall(text):
+        pieces = name.strip("_").split("_")
+        words += ["".join(pieces).lower()] * (len(pieces) > 1)
+        words += [hump.lower() for piece in pieces if len(humps := _HUMP.findall(piece)) > 1 for hump in humps]
     for word in _WORD.findall(plain if plain.isascii() else _UNSPACED.sub(_pairs, plain)):
         if word.isalnum():
             words.append(word)

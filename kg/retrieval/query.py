@@ -1,12 +1,14 @@
 """Read a query: the forms, boxes, lines and tax year that it names, however they are typed."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from kg.errors import QueryError
 from kg.extraction.text import storable
-from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, parent_form
+from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, is_spec, parent_form
 from kg.schema import normalize
 
 MAX_QUERY_CHARACTERS = 10_000
@@ -26,6 +28,14 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
     ("amount", r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b"),
     ("procedural", r"\b(?:how|where|when) (?:do|does|should|can|to|would)\b"),
     ("edge_case", r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b"),
+)
+_OF_CODE = re.compile(
+    r"(?i:\b(?:call(?:s|ed|ers?|ees?)|invok\w+|implement\w*|functions?|methods?|class|struct|code|helpers?)\b)"
+    r"|\w_\w|[a-z][A-Z][a-z]|\w\(\)|::"
+)
+_CALL_DIRECTIONS = (
+    ("callees", r"\b(?:does|do)\b.*\b(?:call|invoke|use|rely on|delegate)\b|\bcallees?\b|\bcalled by\b"),
+    ("callers", r"\b(?:calls|callers?|invokes|uses|call|used|called|invoked)\b"),
 )
 _YEAR = r"((?:19[89]|20[0-9])\d)"
 _TAX_YEAR = re.compile(
@@ -47,15 +57,29 @@ class Query:
     year: int
     kind: Kind = "concept"
 
+    @property
+    def asks_about_code(self) -> bool:
+        return bool(_OF_CODE.search(self.text))
+
+    @property
+    def call_direction(self) -> str:
+        """ "callers" or "callees" where the query asks for one, and otherwise ""."""
+        return next((name for name, pattern in _CALL_DIRECTIONS if re.search(pattern, self.text, re.I)), "")
+
 
 class QueryReader:
     """Knows the library's documents, so that "1099div", "sched D" and "W2" are recognised."""
 
-    def __init__(self, doc_ids: set[str]) -> None:
+    def __init__(self, doc_ids: set[str], calls: Collection[tuple[str, str]] = ()) -> None:
+        """`calls` has each transcript's file and doc_id, since a call goes by its file's name."""
         self._named: dict[str, set[str]] = {}
         for doc_id in doc_ids:
             for key in _keys(doc_id):
                 self._named.setdefault(key, set()).add(doc_id)
+        self._calls = {doc_id for _, doc_id in calls}
+        for file, doc_id in calls:
+            if numbered := re.match(r"[^\W\d]+[-_ ]?\d+(?![\d-])", Path(file).name):
+                self._named.setdefault(doc_key(numbered[0]), set()).add(doc_id)
 
     def read(self, text: str) -> Query:
         if not text.strip():
@@ -90,7 +114,7 @@ class QueryReader:
             )
             if named:
                 start, end = tokens[at].start(), tokens[at + length - 1].end()
-                name = display_name(min(named)) if len(named) == 1 else text[start:end]
+                name = display_name(min(named)) if len(named - self._calls) == len(named) == 1 else text[start:end]
                 before = re.sub(r"\b[Ff]orm $", "", text[done:start])
                 spelt, rest, done = f"{spelt}{before}{name}", f"{rest}{before}§", end
                 found |= named
@@ -111,6 +135,9 @@ class QueryReader:
 
 def _keys(doc_id: str) -> list[str]:
     _, _, schedule = doc_id.partition(" Schedule ")
+    if is_spec(doc_id):
+        # A number of four digits names its spec alone, unless it may be a year.
+        return [doc_key(doc_id), *re.findall(r"(?<=-)(?!19|20)\d{4,}$", doc_id)]
     is_a_name = any(character.isdigit() for character in doc_id) and len(doc_id) < 25
     return (
         [doc_key(doc_id), *([doc_key(f"schedule{schedule}"), doc_key(display_name(doc_id))] if schedule else [])]

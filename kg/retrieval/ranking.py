@@ -17,6 +17,7 @@ NAMED_DOCUMENT = 0.7
 NAMED_FIELD = 2.5
 UNDER_NAMED_FIELD = 1.2
 BY_LABEL = 3.0
+_FUSION_RANKS = 20
 # A few words match easily and answer little.
 LENGTH = 0.2
 # These resemble a question more than they answer it: a worked example, a form's label, a bibliography.
@@ -44,6 +45,19 @@ def relevance(index: Index, query: Query, vector: np.ndarray, *, lexical: bool) 
     for row, boost in _named_fields(index, query).items():
         scores[row] += boost
     return scores
+
+
+def fused_with_code_space(index: Index, vector: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Code trades its scores in the order of reciprocal rank fusion, so that it stays comparable with the rest."""
+    rows, vectors = index.code_vectors
+    allowed = scores[rows] > -np.inf
+    if not allowed.any():
+        return scores
+    rows, rankings = rows[allowed], (scores[rows][allowed], (vectors @ vector)[allowed])
+    fused = np.sum([1 / (_FUSION_RANKS + np.argsort(np.argsort(-ranking))) for ranking in rankings], axis=0)
+    traded = scores.copy()
+    traded[rows[np.argsort(fused)]] = np.sort(scores[rows])
+    return traded
 
 
 def with_field_labels(index: Index, query: Query, embedder: Embedder, scores: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from kg.retrieval.filters import Where, allowed_rows
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
-from kg.retrieval.ranking import best_chunks, relevance, with_field_labels
+from kg.retrieval.ranking import best_chunks, fused_with_code_space, relevance, with_field_labels
 from kg.retrieval.steering import ConceptMode, steered
-from kg.schema import Results
+from kg.schema import TRANSCRIPT, Results
 
 # The ranking is made from this many passages whatever k is, so that k only cuts it.
 _POOL = 60
@@ -29,6 +29,7 @@ class Options:
     lexical: bool
     rerank: bool | str
     instruction: str
+    code_instruction: str
     concepts: ConceptMode
 
     def __post_init__(self) -> None:
@@ -36,7 +37,7 @@ class Options:
         for name, values in allowed.items():
             if getattr(self, name) not in values:
                 raise QueryError(f"{name} is {getattr(self, name)!r}; use one of: {', '.join(map(str, values))}.")
-        if self.instruction and not self.rerank:
+        if (self.instruction or self.code_instruction) and not self.rerank:
             raise QueryError("An instruction is for the reranker; turn reranking on, or leave it out.")
 
 
@@ -44,9 +45,12 @@ OPTIONS = tuple(field.name for field in fields(Options))
 
 
 class Searcher:
-    def __init__(self, index: Index, embedder: Embedder) -> None:
-        self.index, self.embedder = index, embedder
-        self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets})
+    def __init__(self, index: Index, embedder: Embedder, code_embedder: Embedder | None) -> None:
+        self.index, self.embedder, self._code_embedder = index, embedder, code_embedder
+        calls = [
+            (file, e.root.doc_id) for e in index.entries.values() if e.root.doc_type == TRANSCRIPT for file in e.files
+        ]
+        self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets}, calls)
         self._rerankers: set[Reranker] = set()
 
     def search(self, text: str, k: int, where: Where, options: Options, imagined: str = "") -> Results:
@@ -60,9 +64,15 @@ class Searcher:
         if imagined:
             vector = unit(vector + self.embedder.passages([imagined])[0])
         scores = np.where(allowed, relevance(index, query, vector, lexical=options.lexical), -np.inf)
+        if self._code_embedder and index.has_code:
+            scores = fused_with_code_space(
+                index, self._code_embedder.query(f"{query.text}\n{imagined}".strip()), scores
+            )
         if options.rerank:
             self._rerankers.add(model := load_reranker(DEFAULT_RERANKER if options.rerank is True else options.rerank))
-            scores = reranking.rerank(index, f"{options.instruction} {query.text}".strip(), scores, model)
+            instructions = options.instruction, options.code_instruction or options.instruction
+            for_text, for_code = (f"{instruction} {query.text}".strip() for instruction in instructions)
+            scores = reranking.rerank(index, for_text, for_code, scores, model)
         if options.lexical:
             scores = with_field_labels(index, query, self.embedder, scores)
         concepts = matching_concepts(index, query.text, vector, scores, allowed)

@@ -20,19 +20,20 @@ from kg.graph.store import records
 from kg.graph.store.generated import derivation
 from kg.graph.store.records import Entry
 from kg.graph.topics import topic_key, topic_title
-from kg.retrieval.passages import passages, terms
+from kg.retrieval.passages import embedded_texts, terms
 from kg.schema import Chunk, Edge
 
 if TYPE_CHECKING:
     from kg.graph.store.documents import Documents
 
-FACETS = ("doc_id", "doc_type", "revision", "section_type", "level", "role")
+FACETS = ("doc_id", "doc_type", "revision", "section_type", "level", "role", "author", "speaker")
 
 _LAYOUT = 1
 _TABLES = """
 CREATE TABLE IF NOT EXISTS record (json TEXT);
 CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, root TEXT UNIQUE, entry TEXT, facets TEXT, rows BLOB);
 CREATE TABLE IF NOT EXISTS vectors (document INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS code_vectors (document INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS vocabularies (document INTEGER PRIMARY KEY, terms TEXT);
 CREATE TABLE IF NOT EXISTS postings (term TEXT, document INTEGER, data BLOB, PRIMARY KEY (term, document))
     WITHOUT ROWID;
@@ -124,8 +125,8 @@ class Snapshot:
             if before is None or before.get("epoch") != record.get("epoch"):
                 for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                     db.execute(f"DROP TABLE {table}")
-                for statement in _TABLES.split(";"):
-                    db.execute(statement)
+            for statement in _TABLES.split(";"):
+                db.execute(statement)
             held = {entry.root.chunk_id: (row, entry) for row, entry in self.entries().items()}
             for name, (row, old) in list(held.items()):
                 if name not in catalog or catalog[name].written != old.written:
@@ -165,7 +166,7 @@ class Snapshot:
 def _drop(db: sqlite3.Connection, row: int) -> None:
     (vocabulary,) = db.execute("SELECT terms FROM vocabularies WHERE document = ?", (row,)).fetchone()
     db.executemany("DELETE FROM postings WHERE term = ? AND document = ?", [(term, row) for term in vocabulary.split()])
-    for table in ("vectors", "vocabularies", "chunks", "fields", "topics", "edges"):
+    for table in ("vectors", "code_vectors", "vocabularies", "chunks", "fields", "topics", "edges"):
         db.execute(f"DELETE FROM {table} WHERE document = ?", (row,))
     db.execute("DELETE FROM documents WHERE id = ?", (row,))
 
@@ -177,7 +178,7 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
     postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
     rows: list[tuple[int, int, int]] = []
     for chunk, node in zip(chunks, nodes, strict=True):
-        facet = facets.setdefault(tuple(getattr(chunk, key) for key in FACETS), len(facets))
+        facet = facets.setdefault(tuple(str(node.get(key, "")) for key in FACETS), len(facets))
         for passage in _stored_passages(chunk, node):
             counts = Counter(terms(f"{passage} {chunk.keywords}"))
             for term, count in counts.items():
@@ -187,10 +188,9 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
         "INSERT INTO documents (root, facets, rows) VALUES (?, ?, ?)", (name, json.dumps(list(facets)), _packed(rows))
     ).lastrowid
     assert row is not None
-    db.execute(
-        "INSERT INTO vectors VALUES (?, ?)",
-        (row, b"".join(records.vectors_bytes(v) for n in nodes for v in n.get("_vectors", "").split())),
-    )
+    for table in ("vectors", "code_vectors"):
+        data = b"".join(records.vectors_bytes(text) for node in nodes for text in node.get(f"_{table}", "").split())
+        db.execute(f"INSERT INTO {table} VALUES (?, ?)", (row, data))
     db.execute("INSERT INTO vocabularies VALUES (?, ?)", (row, " ".join(postings)))
     db.executemany(
         "INSERT INTO postings VALUES (?, ?, ?)",
@@ -216,7 +216,7 @@ def _update_generated(db: sqlite3.Connection, documents: "Documents") -> None:
         touched.update(end for (end,) in db.execute("DELETE FROM edges WHERE start = ? RETURNING end", (name,)))
         db.execute("DELETE FROM chunks WHERE id = ?", (name,))
         db.execute("DELETE FROM generated WHERE id = ?", (name,))
-    for node in documents.generated([name for name, written in current.items() if held.get(name) != written]):
+    for node in documents.nodes([name for name, written in current.items() if held.get(name) != written]):
         chunk = records.chunk_from(node)
         row = chunk.chunk_id, node["_written"], node["_topic"], records.vectors_bytes(node["_vectors"])
         db.execute("INSERT INTO generated VALUES (?, ?, ?, ?)", row)
@@ -236,7 +236,7 @@ def _update_generated(db: sqlite3.Connection, documents: "Documents") -> None:
 def _stored_passages(chunk: Chunk, node: records.Properties) -> list[str]:
     """As many passages as the node has vectors, even if its text was since changed through Cypher."""
     count = len(node.get("_vectors", "").split())
-    return (passages(chunk) + [""] * count)[:count]
+    return (embedded_texts(chunk) + [""] * count)[:count]
 
 
 def _replace_edges(

@@ -106,7 +106,7 @@ def _questions(corpus: Corpus, written: dict[str, list[str]], chance: random.Ran
     asked = [
         (name, text)
         for name, chunk in worth.items()
-        for text in written.get(name) or questions.asked_of(corpus, chunk, chance)
+        for text in (*written.get(name, []), *questions.asked_of(corpus, chunk, chance))
     ]
     for name, text in (*asked, *questions.defined_terms(corpus, chance), *questions.reference_words(corpus)):
         if name in worth:

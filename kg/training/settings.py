@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from kg.errors import QueryError
+from kg.models import DEFAULT_WRITER
 
 Kind = Literal["question", "concept_question", "neighbour", "same_field", "parent", "concept_source"]
 NegativeKind = Literal["distant", "near", "same_topic"]
@@ -26,12 +27,13 @@ class Recipe:
 
     mix: str | Mapping[str, float] = "default"
     negatives: Collection[str] = NEGATIVE_KINDS
+    writer: str | None = DEFAULT_WRITER
     size: int = 20_000
     seed: int = 0
     loss: Loss = "contrastive"
     epochs: int = 2
-    learning_rate: float = 5e-5
-    minutes: float = 20.0
+    learning_rate: float = 1e-4
+    minutes: float = 15.0
     shares: dict[str, float] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

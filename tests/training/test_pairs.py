@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import run_kg
+from support import recipe, run_kg
 
 import kg
 from kg.training.batches import batches
 from kg.training.corpus import Corpus
 from kg.training.settings import KINDS
 
-GRAPH = kg.Recipe(mix="graph")
+GRAPH = recipe(mix="graph")
 
 
 @pytest.fixture(scope="module")
@@ -32,11 +32,11 @@ def test_every_kind_is_drawn_without_copies_and_the_mix_is_reported(sample, pair
     assert len({(pair.anchor, pair.positive) for pair in pairs}) == len(pairs)
     assert pairs.dropped and pairs.mix["neighbour"] < 0.25
     assert all({pair.anchor_id, pair.positive_id} <= set(sample.graph) and 0 < pair.weight <= 1 for pair in pairs)
-    assert sample.pairs(recipe=GRAPH) == pairs != sample.pairs(recipe=kg.Recipe(mix="graph", seed=1))
+    assert sample.pairs(recipe=GRAPH) == pairs != sample.pairs(recipe=recipe(mix="graph", seed=1))
 
 
 def test_a_mix_that_can_be_reached_is(sample):
-    assert sample.pairs(recipe=kg.Recipe(mix={"question": 3, "parent": 1}, size=20)).mix == {
+    assert sample.pairs(recipe=recipe(mix={"question": 3, "parent": 1}, size=20)).mix == {
         "question": 0.75,
         "parent": 0.25,
     }
@@ -57,7 +57,9 @@ def test_negatives_are_not_neighbours_or_the_same_field(sample, pairs):
         for negative in pair.negatives:
             other = graph.nodes[negative.chunk_id]
             kinds.add(negative.kind)
-            joined = {edge["edge_type"] for edge in graph.get_edge_data(pair.positive_id, other["chunk_id"], {}).values()}
+            joined = {
+                edge["edge_type"] for edge in graph.get_edge_data(pair.positive_id, other["chunk_id"], {}).values()
+            }
             assert not joined or (negative.kind == "same_topic" and joined & {"exception_to", "excludes"})
             assert own["doc_id"] != other["doc_id"] or set(own["canonical_ids"]).isdisjoint(other["canonical_ids"])
             if negative.kind == "distant" and own["chunk_type"] == "atomic":
@@ -72,14 +74,14 @@ def test_restatements_and_other_years_are_never_negatives(library, tmp_path):
     (tmp_path / "a.md").write_text(f"# Rules\n\n## Windfalls\n\n{rule}\n\n{others}")
     (tmp_path / "b.md").write_text(f"# Guide\n\n## Fallen fruit\n\nRemember: {rule.lower()}\n\n## Bees\n\nBees fly.\n")
     library.add([tmp_path / "a.md", tmp_path / "b.md"])
-    on_quinces = [pair for pair in library.pairs() if "quinces" in pair.positive]
+    on_quinces = [pair for pair in library.pairs(recipe=recipe()) if "quinces" in pair.positive]
     assert any(pair.negatives for pair in on_quinces)
     assert not any("quinces" in negative.text for pair in on_quinces for negative in pair.negatives)
 
 
 @given(seed=st.integers(0, 1000))
 def test_each_pair_is_in_one_batch_and_no_neighbour_is_its_rival(corpus, pairs, seed):
-    made = list(batches(corpus, pairs, kg.Recipe(seed=seed, epochs=1)))
+    made = list(batches(corpus, pairs, recipe(seed=seed, epochs=1)))
     found = {
         (anchor, batch.passages[at]): {text for text, is_rival in zip(batch.passages, rivals, strict=True) if is_rival}
         for batch in made
@@ -97,15 +99,25 @@ def test_claude_writes_questions_and_unanswered_ones_are_dropped(sample, api):
     api.replies["Questions"] = lambda data: {
         "passages": [{"passage": int(at), "questions": asked} for at in data["passages"]]
     }
-    recipe, estimates = kg.Recipe(mix="questions"), []
-    pairs = sample.pairs(recipe=recipe, claude=kg.Claude(base_url=api.url), announce=estimates.append)
+    only_questions, estimates = recipe(mix="questions"), []
+    pairs = sample.pairs(recipe=only_questions, claude=kg.Claude(base_url=api.url), announce=estimates.append)
     answers = [pair.positive for pair in pairs if pair.anchor == asked[0]]
     assert answers and all("dues" in text.lower() for text in answers)
     assert asked[1] not in {pair.anchor for pair in pairs} and estimates[0].requests == len(api.requests)
 
 
+def test_a_local_model_writes_questions_once(sample, monkeypatch):
+    settings = recipe(mix="questions", writer="google/flan-t5-small")
+    written = sample.pairs(recipe=settings)
+    assert {pair.anchor for pair in written} - {pair.anchor for pair in sample.pairs(recipe=recipe(mix="questions"))}
+    monkeypatch.delattr("kg.ingest.training.write_questions")
+    assert sample.pairs(recipe=settings) == written
+
+
 def test_datasets_loads_what_the_command_writes(sample_store, tmp_path):
-    run = run_kg("pairs", tmp_path, "--store", sample_store, "--mix", "question=1,parent=1", "--json")
+    run = run_kg(
+        "pairs", tmp_path, "--store", sample_store, "--mix", "question=1,parent=1", "--writer", "none", "--json"
+    )
     report = json.loads(run.stdout)
     for builder, suffix in (("json", "jsonl"), ("parquet", "parquet")):
         for name, count in (("pairs", report["pairs"]), ("triplets", report["negatives"])):
@@ -129,4 +141,4 @@ def test_delta_tables_have_a_key_vectors_and_a_change_feed(sample, tmp_path):
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(kg.QueryError):
-        kg.Recipe(**settings)
+        recipe(**settings)

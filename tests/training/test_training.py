@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support import SAMPLE, contents
+from support import SAMPLE, contents, recipe
 
 import kg
 from kg.graph.store.documents import Documents
@@ -23,8 +23,8 @@ def ranking(library):
 def trained(sample, tmp_path_factory):
     """A run that its time budget stops after one step, and the run that finishes it."""
     folder, settings = tmp_path_factory.mktemp("trained"), {"epochs": 3, "learning_rate": 1e-4}
-    stopped = sample.train(folder / "model", kg.Recipe(minutes=1e-9, **settings), base=SMALL)
-    return stopped, sample.train(folder / "model", kg.Recipe(**settings), base=SMALL, track=folder / "runs")
+    stopped = sample.train(folder / "model", recipe(minutes=1e-9, **settings), base=SMALL)
+    return stopped, sample.train(folder / "model", recipe(**settings), base=SMALL, track=folder / "runs")
 
 
 def test_training_stops_in_time_goes_on_and_learns(trained):
@@ -59,7 +59,7 @@ def test_a_winner_is_adopted_travels_with_the_store_and_can_be_undone(tmp_path, 
     with kg.open(tmp_path / "a.kg", embedder=SMALL) as library:
         library.add(SAMPLE)
         graph, before = contents(library), ranking(library)
-        assert library.train(tmp_path / "model", kg.Recipe(loss="triplet", learning_rate=2e-4)).adopted
+        assert library.train(tmp_path / "model", recipe(loss="triplet", learning_rate=2e-4)).adopted
     shutil.rmtree(tmp_path / "model")
     with kg.open((tmp_path / "a.kg").rename(tmp_path / "b.kg")) as library:
         assert library.stats()["embedder"].startswith("store:model-")

@@ -22,6 +22,7 @@ def add(
         str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs. A terminal prompts.")
     ] = None,
     embedder: Annotated[str | None, typer.Option(help="A sentence-transformers model, for a new store.")] = None,
+    code_embedder: Annotated[str | None, typer.Option(help="A second embedder, for source code.")] = None,
     chunk_size: Annotated[int | None, typer.Option(help="A chunk's greatest size, in tokens.")] = None,
     chunk_overlap: Annotated[int | None, typer.Option(help="Tokens of earlier text indexed with a chunk.")] = None,
     llm: Annotated[
@@ -52,7 +53,10 @@ def add(
         return typed
 
     try:
-        with progress_bar() as (bar, progress), kg.open(store, embedder=embedder) as library:
+        with (
+            progress_bar() as (bar, progress),
+            kg.open(store, embedder=embedder, code_embedder=code_embedder) as library,
+        ):
             report = library.add(
                 paths,
                 metadata=pairs("--metadata", metadata) if metadata else None,

@@ -7,6 +7,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.output import print_json, print_table, progress_bar, say, warn
+from kg.models import DEFAULT_WRITER
 
 
 def pairs(
@@ -14,6 +15,7 @@ def pairs(
     store: options.StoreOption = options.DEFAULT_STORE,
     mix: options.MixOption = None,
     negatives: options.NegativesOption = None,
+    writer: options.WriterOption = DEFAULT_WRITER,
     size: options.SizeOption = options.RECIPE.size,
     seed: options.SeedOption = options.RECIPE.seed,
     llm: options.QuestionsByClaudeOption = False,
@@ -25,7 +27,7 @@ def pairs(
     as_json: options.JsonOption = False,
 ) -> None:
     """Write training pairs and triplets from the graph, as JSON Lines and Parquet."""
-    recipe = options.recipe(mix, negatives, size=size, seed=seed)
+    recipe = options.recipe(mix, negatives, writer, size=size, seed=seed)
     claude = options.claude_if(llm, model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
     with progress_bar() as (_, progress), kg.open(store) as library:
         made = library.pairs(output, recipe, claude=claude, announce=lambda cost: warn(str(cost)), progress=progress)

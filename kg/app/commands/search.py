@@ -19,12 +19,13 @@ def search(
         str | None, typer.Option(help="Another cross-encoder, or colbert:MODEL or voyage:MODEL.")
     ] = None,
     instruction: Annotated[str, typer.Option(help="Words for the reranker, put before the query.")] = "",
+    code_instruction: Annotated[str, typer.Option(help="The same, for source code.")] = "",
     context: Annotated[int | None, typer.Option(help="Print cited text for a prompt, of so many tokens.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the passages that a question needs, each with its page and the reason that it is there."""
     options: dict[str, Any] = {"expand": expand, "lexical": lexical, "rerank": rerank and (reranker or True)}
-    options |= {"where": pairs("--where", where), "instruction": instruction}
+    options |= {"where": pairs("--where", where), "instruction": instruction, "code_instruction": code_instruction}
     with kg.open(store) as library:
         if context is not None:
             block = library.context(query, context, **options)

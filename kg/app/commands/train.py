@@ -6,6 +6,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.output import print_json, print_table, progress_bar, say, warn
+from kg.models import DEFAULT_WRITER
 
 
 def train(
@@ -13,6 +14,7 @@ def train(
     store: options.StoreOption = options.DEFAULT_STORE,
     mix: options.MixOption = None,
     negatives: options.NegativesOption = None,
+    writer: options.WriterOption = DEFAULT_WRITER,
     size: options.SizeOption = options.RECIPE.size,
     seed: options.SeedOption = options.RECIPE.seed,
     base: Annotated[str | None, typer.Option(help="The model to start from, if not the library's.")] = None,
@@ -35,7 +37,7 @@ def train(
 ) -> None:
     """Fine-tune the embedder on the graph. If it is cut short, run it again to go on."""
     settings = {"loss": loss, "epochs": epochs, "learning_rate": learning_rate, "minutes": minutes}
-    recipe = options.recipe(mix, negatives, size=size, seed=seed, **settings)
+    recipe = options.recipe(mix, negatives, writer, size=size, seed=seed, **settings)
     claude = options.claude_if(llm, model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
     with progress_bar() as (_, progress), kg.open(store) as library:
         result = library.train(

@@ -29,6 +29,7 @@ class Change:
     document: Document | None = None
     entry: Entry | None = None
     vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
+    code_vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
     refiled: dict[str, dict[str, File]] = field(default_factory=dict)
 
@@ -99,15 +100,15 @@ class Documents:
             for reference in records.references_from(row["_references"])
         ]
 
-    def known_vectors(self, text_keys: list[str]) -> dict[str, str]:
+    def known_vectors(self, text_keys: list[str], space: str = "_vectors") -> dict[str, str]:
         query = (
             "UNWIND $keys AS key MATCH (c:Chunk {_text_key: key}) WITH key, "
-            "collect(c._vectors)[0] AS vectors RETURN collect([key, vectors])"
+            "collect(c[$space])[0] AS vectors WHERE vectors IS NOT NULL RETURN collect([key, vectors])"
         )
         return {
             key: vectors
             for page in itertools.batched(text_keys, _PAGE)
-            for key, vectors in self._db.read(query, keys=page)[0][0]
+            for key, vectors in self._db.read(query, keys=page, space=space)[0][0]
         }
 
     def apply(self, change: Change) -> None:
@@ -125,6 +126,8 @@ class Documents:
         if change.document and change.entry:
             by_level: dict[str, list[Properties]] = defaultdict(list)
             for row in _node_rows(change.document, change.entry, change.vectors):
+                if row["chunk_id"] in change.code_vectors:
+                    row["_code_vectors"] = change.code_vectors[row["chunk_id"]][1]
                 by_level[row["level"]].append(row)
             for level in (level for level in LEVELS if level in by_level):
                 steps.append(f"UNWIND $nodes_{level} AS row CREATE (c:Chunk:{level.capitalize()}) SET c = row")
@@ -150,7 +153,7 @@ class Documents:
         rows = self._rows("MATCH (c:Chunk {_document: $group})", "[c.chunk_id, c._written]", "id(c)", group=GENERATED)
         return dict(rows)
 
-    def generated(self, names: list[str]) -> list[Properties]:
+    def nodes(self, names: list[str]) -> list[Properties]:
         query = "UNWIND $names AS name MATCH (c:Chunk {chunk_id: name}) RETURN collect(properties(c))"
         return [row for page in itertools.batched(names, _PAGE) for row in self._db.read(query, names=page)[0][0]]
 

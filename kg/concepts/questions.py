@@ -1,4 +1,4 @@
-"""Questions that Claude writes for the passages, as people would ask them."""
+"""Questions that Claude writes for passages: to train on, and as further vectors for source code."""
 
 import itertools
 

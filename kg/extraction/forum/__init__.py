@@ -1,0 +1,1 @@
+"""Forum threads: two readers that yield posts, and one profile."""

@@ -1,0 +1,1 @@
+"""Call transcripts: two readers that yield turns, and one profile."""
