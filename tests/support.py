@@ -20,7 +20,9 @@ from kg.ingest.files import read_source
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample"
+PROTOCOL = ROOT / "data/protocol"
 SHARED = ROOT.parent / "shared"
+HOSTILE = "=1+1 </script><img src=x onerror=alert(1)><script>alert(2)</script> '}) DETACH DELETE c // \x1b[2J"
 PASSWORD = "s3cret-word"
 
 
@@ -119,3 +121,14 @@ def falkor_server(folder):
             yield f"falkor://:{PASSWORD}@127.0.0.1:{port}/orchard"
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def serving(store, *options):
+    """`kg serve` on a free port of loopback, and its address."""
+    command = [sys.executable, "-m", "kg", "serve", "--store", store, "--port", "0", "--json", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()

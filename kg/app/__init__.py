@@ -1,1 +1,1 @@
-"""The command line: thin, over Library."""
+"""The command line, the web page and the MCP server: thin, over Library."""

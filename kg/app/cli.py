@@ -46,6 +46,8 @@ for command in (
     pairs,
     train,
     embed,
+    serve,
+    mcp,
 ):
     app.command()(command)
 app.command("eval")(evaluate)

@@ -42,6 +42,7 @@ ConfidenceOption = Annotated[
 WhereOption = Annotated[
     list[str] | None, typer.Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")
 ]
+PasswordOption = Annotated[str | None, typer.Option("--password", envvar="KG_PASSWORD", help="For locked PDFs.")]
 QuestionsArgument = Annotated[str, typer.Argument(help="A JSON Lines file of questions, or a BEIR folder.")]
 BudgetOption = Annotated[int, typer.Option("--budget", help="Evidence counts as found within so many words.")]
 

@@ -40,7 +40,18 @@ def warn(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    typer.echo(json.dumps(value, indent=1, default=_jsonable))
+    typer.echo(to_json(value, indent=1))
+
+
+def to_json(value: Any, *, indent: int | None = None, cited: bool = False) -> str:
+    def plain(item: Any) -> Any:
+        return (
+            _jsonable(item) | {"citation": citation(item)}
+            if cited and isinstance(item, Hit | Chunk)
+            else _jsonable(item)
+        )
+
+    return json.dumps(value, indent=indent, default=plain)
 
 
 def _jsonable(value: Any) -> Any:

@@ -12,7 +12,7 @@ from kg.errors import QueryError, writing_to
 from kg.graph.store.records import chunk_properties, edge_properties
 from kg.schema import Chunk, Edge
 
-FORMATS = ("json", "graphml", "parquet", "delta")
+FORMATS = ("json", "graphml", "parquet", "delta", "html")
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -1,8 +1,6 @@
 """Add files: skip what is unchanged, read the rest in workers, embed only new text, and write each document whole."""
 
-import hashlib
 import json
-import os
 import shutil
 import uuid
 from collections import deque
@@ -18,7 +16,7 @@ from kg.graph.store import records
 from kg.graph.store.documents import Change, Documents
 from kg.graph.store.records import Entry, File
 from kg.ingest.catalog import Catalog
-from kg.ingest.files import Found, read_source
+from kg.ingest.files import Found, content_digest, read_source
 from kg.ingest.report import Added, AddReport, Progress
 from kg.ingest.vectors import code_vectors, embed_chunks
 from kg.models.embedder import Embedder
@@ -84,8 +82,7 @@ class Adder:
         before = self.catalog.file(str(path))
         metadata = self.metadata if self.metadata is not None else before.metadata if before else {}
         # A scan is worth reading again once there is OCR.
-        digest = hashlib.sha256(source.data + os.fsencode(source.name)).hexdigest()[:32]
-        digest += "+ocr" * bool(path.suffix.lower() == ".pdf" and shutil.which("tesseract"))
+        digest = content_digest(source) + "+ocr" * bool(path.suffix.lower() == ".pdf" and shutil.which("tesseract"))
         file = File(
             f"{digest} {path.suffix.lower()} {READER_VERSION} {self.chunking.size} {self.chunking.overlap}",
             metadata,

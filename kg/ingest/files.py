@@ -1,6 +1,7 @@
 """Find the files under the paths that a user names, and read their bytes."""
 
 import contextlib
+import hashlib
 import importlib.util
 import os
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -88,6 +89,10 @@ def _opening(file: Path, size: int, unreadable: bytes = b"") -> bytes:
             with file.open("rb") as stream:
                 return stream.read(size)
     return unreadable
+
+
+def content_digest(source: Source) -> str:
+    return hashlib.sha256(source.data + os.fsencode(source.name)).hexdigest()[:32]
 
 
 def read_source(path: Path, password: str | None = None) -> Source:

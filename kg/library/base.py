@@ -5,6 +5,7 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from kg.display import notebook
 from kg.graph.store.location import locate
 from kg.ingest.files import PathLike
 from kg.ingest.store import Store
@@ -24,6 +25,7 @@ class Base:
         self._store = Store(locate(store), *(os.fspath(name) if name else None for name in (embedder, code_embedder)))
         self._searcher: Searcher | None = None
         self._graph: tuple[str, nx.MultiDiGraph] | None = None
+        notebook.register()
         weakref.finalize(self, self._store.close)
 
     def __repr__(self) -> str:

@@ -47,6 +47,11 @@ class Searching(Base):
             lambda index: self._searcher_for(index).search(query, k, where or {}, options, imagined)
         )
 
+    def warm_up(self) -> None:
+        """Load the index and the local models now, so that the first search does not wait for them."""
+        if self._store.read(self._searcher_for).is_local:
+            self.search("warm up", 1)
+
     def search_many(self, queries: Iterable[str], k: int = 10, **options: Any) -> list[Results]:
         """Each query's results, as `search` gives them."""
         return [self.search(query, k, **options) for query in ([queries] if isinstance(queries, str) else queries)]

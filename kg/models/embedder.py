@@ -18,6 +18,7 @@ _WORTH_A_GPU = 256
 class Embedder:
     # Whether a passage's vector changes with those around it, and so cannot be reused.
     depends_on_neighbours = False
+    is_local = True
 
     def __init__(self, export: Export) -> None:
         self.export = export

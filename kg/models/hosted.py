@@ -22,6 +22,7 @@ _RERANK_SCALE = 12
 class HostedEmbedder(Embedder):
     """Chunks are still measured, and labels matched, by the default local model."""
 
+    is_local = False
     most_texts: ClassVar[int]
     # Under each service's limit on the tokens of a request, even at one token a byte.
     most_bytes: ClassVar[int] = 100_000

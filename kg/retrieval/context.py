@@ -56,7 +56,7 @@ def citation(item: Chunk | Hit) -> str:
         if facts.get("posts_exported", 0) < facts.get("posts_total", 0):
             place = f"which has {facts['posts_exported']} of {facts['posts_total']} posts"
     elif item.doc_type == TRANSCRIPT:
-        name = " at ".join(filter(None, [facts.get("speaker"), facts.get("time")])) or name
+        name = ", ".join(filter(None, [facts.get("speaker"), facts.get("time")])) or name
     elif item.doc_type == CODE and "line_start" in facts:
         place = f"lines {facts['line_start']}–{facts['line_end']}"
     return ", ".join(filter(None, [name, kind, Path(item.source).name, place]))

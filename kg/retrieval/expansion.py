@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from kg.retrieval.index import Index
 from kg.retrieval.passages import terms
 from kg.retrieval.query import Query
 from kg.retrieval.ranking import Match, score_of
-from kg.schema import CODE, SPEC, THREAD, Chunk, Edge, Via
+from kg.schema import CODE, SPEC, THREAD, TRANSCRIPT, Chunk, Edge, Via
 
 Pulls = dict[str, tuple[float, float]]
 
@@ -42,7 +43,8 @@ PULL_BY_KIND: dict[str, Pulls] = {
 }
 APTNESS = 1.0
 OWN_TEXT, RULE_OF_EXAMPLE, SIBLING = 0.5, 0.7, 0.25
-WHOLE_DOCUMENT = 0.6
+WHOLE_DOCUMENT, OPENING, NEXT_SAID = 0.6, 0.5, 0.6
+_OPENING = re.compile(r"(?:\d\.? )?(?:Abstract|Motivation|Introduction)\b")
 SEEDS, CAP, DECAY = 8, 8, 0.6
 # A seed's pull falls by e for each so many points that it stands below the best.
 FADE = 4.0
@@ -96,6 +98,7 @@ def _terms(text: str) -> frozenset[str]:
 
 
 def neighbours(index: Index, chunk: Chunk, pulls: Pulls, scores: np.ndarray) -> Iterator[tuple[Edge, float, Chunk]]:
+    yield from _read_with(index, chunk)
     for edge, forward in _edges_of(index, chunk):
         pull = pulls.get(edge.edge_type, (0, 0))[not forward]
         neighbour = index.chunk(edge.end if forward else edge.start) if pull else None
@@ -123,6 +126,27 @@ def neighbours(index: Index, chunk: Chunk, pulls: Pulls, scores: np.ndarray) -> 
                 neighbour,
             )
             yield from _siblings(index, chunk, neighbour)
+
+
+def _read_with(index: Index, chunk: Chunk) -> Iterator[tuple[Edge, float, Chunk]]:
+    """A spec's opening says what the rest is for, and what is said next in a conversation often answers."""
+    if chunk.doc_type == SPEC:
+        following = (index.beside(index.entry_of(chunk).root, step) for step in range(1, 6))
+        chosen = [(OPENING, other) for other in following if other and _OPENING.match(other.title)]
+    elif chunk.doc_type in (THREAD, TRANSCRIPT):
+        voice = _voice(chunk)
+        following = (index.beside(chunk, step) for step in range(1, 9))
+        others = [o for o in following if o and o.role != "quote" and _voice(o) != voice and len(o.text) > 80]
+        chosen = [(NEXT_SAID, other) for other in others[:2]]
+    else:
+        return
+    for pull, other in chosen:
+        tree_edges = (edge for edge in index.edges_at(other.chunk_id) if edge.edge_type == "parent_of")
+        yield from ((edge, pull, other) for edge in tree_edges if edge.end == other.chunk_id)
+
+
+def _voice(chunk: Chunk) -> object:
+    return chunk.attributes.get("speaker") or chunk.attributes.get("author")
 
 
 def _edges_of(index: Index, chunk: Chunk) -> Iterator[tuple[Edge, bool]]:

@@ -87,6 +87,10 @@ class Searcher:
             hits += merger.further_hits(best_chunks(index, scores, 8 * k + _POOL).values(), hits[-1].score)
         return Results(text, hits[:k], [as_concept(index, match.chunk) for match in concepts])
 
+    @property
+    def is_local(self) -> bool:
+        return all(model.is_local for model in (self.embedder, self._code_embedder) if model)
+
     def forget(self) -> None:
         self.embedder.query.cache_clear()
         for reranker in self._rerankers:

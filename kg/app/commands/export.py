@@ -12,11 +12,11 @@ def export(
     path: Annotated[Path, typer.Argument(help="The file to write. For Parquet and Delta, a folder.")],
     store: StoreOption = DEFAULT_STORE,
     form: Annotated[
-        str | None, typer.Option("--format", help="json, graphml, parquet or delta. By default, the suffix.")
+        str | None, typer.Option("--format", help="json, graphml, html, parquet or delta. By default, the suffix.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the whole graph as JSON, GraphML, Parquet or Delta tables."""
+    """Write the whole graph as JSON, GraphML, one HTML page, Parquet or Delta tables."""
     with kg.open(store) as library:
         files = library.export(path, format=form)
     if as_json:

@@ -21,7 +21,7 @@ def tune(
     embed: Annotated[bool, typer.Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
     budget: options.BudgetOption = BUDGET_WORDS,
     apply: Annotated[bool, typer.Option("--apply", help="Index the library again with the best setting.")] = False,
-    password: Annotated[str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs.")] = None,
+    password: options.PasswordOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Find the chunk size and overlap that suit your questions."""

@@ -38,10 +38,11 @@ def outline_minutes(text: str) -> Outline | None:
         source = "\n".join([rest, *lines[start + 1 : end]] if speaker else lines[start:end])
         blocks = read_markdown(re.sub(r"\n {0,3}-{3,}", "\n\n---", source))
         own = next((at for at, block in enumerate(blocks) if block.kind == "heading"), len(blocks)) if speaker else 0
-        # Without a time of its own, a turn has the last one that the minutes give.
+        # Without a time of its own, a turn is only known to come after the last one that the minutes give.
         since = time or since
+        when = {"time": f"{'' if time else 'after '}{_in_full(since)}"} if since else {}
         for block in blocks[:own]:
-            block.text, block.attributes = block.text.removeprefix("• "), {"time": _in_full(since)} if since else {}
+            block.text, block.attributes = block.text.removeprefix("• "), when
         items += [Turn(speaker, blocks[:own]), *blocks[own:]]
         since = [since, *re.findall(rf"\[~?({_CLOCK})\]\(", source)][-1]
     spoken = sum(len(block.text) for item in items if isinstance(item, Turn) for block in item.blocks)

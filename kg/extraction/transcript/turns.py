@@ -14,7 +14,7 @@ _TRANSITION = re.compile(
     r"|brings us to)\b(?:[, ]+(?:is|was|to|we have|the|a|on|then|um|uh|so)\b)*",
     re.I,
 )
-_NOT_YET = re.compile(r"\b(?:before|until|not|never|don't|can't|won't)\b(?:\W+\w+){0,4}\W*$", re.I)
+_NOT_YET = re.compile(r"\b(?:before|until|not(?!,)|never|don't|can't|won't)\b(?:\W+\w+){0,4}\W*$", re.I)
 _TITLE_WORDS = 12
 # So many words must be spoken between two announcements for the second to open a topic.
 _LEAST_TOPIC_WORDS = 120

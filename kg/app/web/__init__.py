@@ -1,0 +1,1 @@
+"""`kg serve`: a JSON API, and one page over it."""

@@ -1,0 +1,70 @@
+"""The real page of a PDF, with a passage highlighted."""
+
+import io
+import threading
+from pathlib import Path
+
+from kg.errors import NotFoundError, UnreadableFileError
+from kg.extraction.blocks import Source
+from kg.graph.store.records import Entry
+from kg.ingest.files import content_digest, read_source
+from kg.schema import Box
+
+# Pixels to a point.
+SCALE = 2
+_MOST_PIXELS_ACROSS = 4000
+_MARKER, _OUTLINE, _MARGIN = (255, 214, 10, 70), (214, 140, 0, 255), 3
+
+# PyMuPDF is not safe in threads.
+_mutex = threading.Lock()
+
+
+class Picture(bytes):
+    """A PNG, which a notebook shows."""
+
+    def __repr__(self) -> str:
+        return f"<PNG of {len(self):,} bytes>"
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return bytes(self), {"width": 680}
+
+
+def original(entry: Entry) -> Source:
+    """The document's file under any of its names, if it is still what was indexed."""
+    cause = "has moved, or cannot be read"
+    for path, file in entry.files.items():
+        try:
+            source = read_source(Path(path))
+        except UnreadableFileError:
+            continue
+        if file.fingerprint.startswith(content_digest(source)):
+            return source
+        cause = "has changed since it was added"
+    raise NotFoundError(
+        f"{Path(entry.root.source).name} {cause}; the library has its text, "
+        f"and can show the file once you add it again."
+    )
+
+
+def highlighted(entry: Entry, number: int, boxes: list[Box], password: str | None) -> Picture:
+    import pymupdf
+    from PIL import ImageDraw
+
+    name = Path(entry.root.source).name
+    if not entry.root.pages:
+        raise NotFoundError(f"{name} is not a PDF, so it has no pages to show.")
+    data = original(entry).data
+    with _mutex, pymupdf.open(stream=data, filetype="pdf") as document:
+        if document.needs_pass and not document.authenticate(password or ""):
+            raise NotFoundError(f"{name} is locked; give its password to see its pages.")
+        if not 1 <= number <= len(document):
+            raise NotFoundError(f"{name} has no page {number}; its last is {len(document)}.")
+        page = document[number - 1]
+        scale = min(SCALE, _MOST_PIXELS_ACROSS / max(page.rect.width, page.rect.height))
+        image = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale)).pil_image()
+    pen = ImageDraw.Draw(image, "RGBA")
+    for _, x0, y0, x1, y1 in (box for box in boxes if box.page == number):
+        corners = [scale * edge for edge in (x0 - _MARGIN, y0 - _MARGIN / 2, x1 + _MARGIN, y1 + _MARGIN / 2)]
+        pen.rounded_rectangle(corners, 4, _MARKER, _OUTLINE)
+    image.save(png := io.BytesIO(), "PNG", compress_level=1)
+    return Picture(png.getvalue())

@@ -1,0 +1,23 @@
+"""A library as a LangChain retriever."""
+
+from typing import Any
+
+from kg.errors import require_extra
+from kg.integrations.metadata import metadata_of
+from kg.library import Library
+
+require_extra("langchain_core", "langchain")
+
+from langchain_core.documents import Document  # noqa: E402
+from langchain_core.retrievers import BaseRetriever  # noqa: E402
+
+
+class KgRetriever(BaseRetriever):
+    library: Library
+    k: int = 10
+    # Those of `Library.search`, such as `where`.
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+    def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
+        hits = self.library.search(query, self.k, **self.options)
+        return [Document(hit.text, id=hit.chunk_ids[0], metadata=metadata_of(hit)) for hit in hits]
