@@ -8,6 +8,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from kg.errors import (
+    ClusterError,
     FetchError,
     KgError,
     LlmError,
@@ -29,10 +30,9 @@ if TYPE_CHECKING:
     from kg.training.settings import Recipe
 
 __all__ = [
-    "AddError", "AddReport", "Chunk", "Claude", "Concept", "Edge", "FetchError", "Hit", "KgError", "Library",
-    "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe", "Results",
-    "StoreError", "UnreadableFileError", "Via",
-    "concepts", "fetch", "open",
+    "AddError", "AddReport", "Chunk", "Claude", "ClusterError", "Concept", "Edge", "FetchError", "Hit", "KgError",
+    "Library", "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe", "Results",
+    "StoreError", "UnreadableFileError", "Via", "concepts", "fetch", "open",
 ]  # fmt: skip
 
 _LAZY = {

@@ -42,6 +42,10 @@ class LlmError(KgError):
     """Claude cannot be used as asked: no key, no answer, or a cost above the cap."""
 
 
+class ClusterError(KgError):
+    """A Ray cluster cannot be reached, or its workers fail."""
+
+
 class MissingExtraError(KgError, ImportError):
     """A feature needs packages that are not installed."""
 

@@ -23,6 +23,7 @@ SAMPLE = ROOT / "data/sample"
 PROTOCOL = ROOT / "data/protocol"
 SHARED = ROOT.parent / "shared"
 HOSTILE = "=1+1 </script><img src=x onerror=alert(1)><script>alert(2)</script> '}) DETACH DELETE c // \x1b[2J"
+SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 PASSWORD = "s3cret-word"
 
 

@@ -14,9 +14,11 @@ from kg.app.commands.embed import embed
 from kg.app.commands.evaluate import evaluate
 from kg.app.commands.export import export
 from kg.app.commands.fetch import fetch
+from kg.app.commands.mcp import mcp
 from kg.app.commands.pairs import pairs
 from kg.app.commands.remove import remove
 from kg.app.commands.search import search
+from kg.app.commands.serve import serve
 from kg.app.commands.show import show
 from kg.app.commands.stats import stats
 from kg.app.commands.train import train
@@ -30,25 +32,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    add,
-    remove,
-    search,
-    ask,
-    concepts,
-    show,
-    stats,
-    check,
-    cypher,
-    export,
-    fetch,
-    tune,
-    pairs,
-    train,
-    embed,
-    serve,
+_COMMANDS = (
+    add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch, tune, pairs, train, embed, serve,
     mcp,
-):
+)  # fmt: skip
+for command in _COMMANDS:
     app.command()(command)
 app.command("eval")(evaluate)
 

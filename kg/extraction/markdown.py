@@ -6,18 +6,27 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from kg.errors import UnreadableFileError
 from kg.extraction.blocks import Block, Link, equation
 from kg.extraction.properties import FRONT_MATTER
 
+# A list within a list is two levels. Past its limit, the parser would drop text without a word.
+MAX_NESTING = 100
+
 # With these settings "$5 and $10" is not mathematics.
-_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 4}).enable(["table", "strikethrough"])
 _PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=True, double_inline=True)
 _ALERT = re.compile(r"\[!(\w+)\]\s*")
 
 
 def read_markdown(text: str) -> list[Block]:
     front = FRONT_MATTER.match(text)
-    tree = SyntaxTreeNode(_PARSER.parse(text[front.end() :] if front else text))
+    tokens = _PARSER.parse(text[front.end() :] if front else text)
+    if any(token.level > MAX_NESTING for token in tokens):
+        raise UnreadableFileError(
+            f"its lists or quotations are nested past the limit of {MAX_NESTING // 2}; flatten it"
+        )
+    tree = SyntaxTreeNode(tokens)
     blocks = [Block("code", front[0].strip("-\n "), role="front_matter")] if front else []
     return blocks + [block for node in tree.children for block in _blocks(node) if block.text]
 

@@ -1,11 +1,14 @@
 """Which path holds which document. A path has one document, and a document lasts while any path has it."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kg.errors import NotFoundError
-from kg.graph.store.documents import Change
 from kg.graph.store.records import Entry, File
 from kg.ingest.files import PathLike, absolute
+
+if TYPE_CHECKING:
+    from kg.graph.store.documents import Change
 
 
 class Catalog:
@@ -27,7 +30,7 @@ class Catalog:
             None,
         )
 
-    def release(self, path: str, change: Change) -> None:
+    def release(self, path: str, change: "Change") -> None:
         if (name := self.by_path.pop(path, None)) is None:
             return
         files = self.entries[name].files
@@ -39,7 +42,7 @@ class Catalog:
             change.refiled.pop(name, None)
             del self.entries[name]
 
-    def assign(self, path: str, file: File, name: str, change: Change) -> None:
+    def assign(self, path: str, file: File, name: str, change: "Change") -> None:
         if self.by_path.get(path) != name:
             self.release(path, change)
         self.entries[name].files[path] = file

@@ -84,8 +84,17 @@ class Store:
 
         return Linker(self.documents, catalog, similarity)
 
-    def record(self) -> dict[str, Any] | None:
-        return self._snapshot.record()
+    def if_current(self) -> "tuple[dict[str, Any] | None, list[Entry]]":
+        """The record and the documents, if the snapshot is current and no other model is asked for."""
+        with contextlib.suppress(StoreError, OSError, sqlite3.Error):
+            if (version := self._version()) and self._snapshot.path.exists():
+                with self._snapshot.transaction():
+                    record = self._snapshot.record() or {}
+                    models = record.get("embedder"), (record.get("code_embedder") or [None])[0]
+                    wanted = zip((self._wanted_embedder, self.wanted_code_embedder), models, strict=True)
+                    if record.get("version") == version and all(name in (None, held) for name, held in wanted):
+                        return record, list(self._snapshot.entries().values())
+        return None, []
 
     def read(self, reader: Callable[[Index], Result]) -> Result:
         """Run a reader on one version of the library. A damaged snapshot is rebuilt."""

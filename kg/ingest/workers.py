@@ -2,10 +2,14 @@
 
 import atexit
 import functools
+import os
 import queue
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +19,8 @@ from kg.errors import KgError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
-from kg.models.runtime import load_tokenizer
+from kg.models.embedder import Embedder
+from kg.models.runtime import cores, load_tokenizer
 
 _IDLE_SECONDS = 20
 _SECONDS_A_FILE, _SECONDS_A_MEGABYTE = 120, 120
@@ -24,25 +29,46 @@ _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 _busy: set[Any] = set()
 
 
-def read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document:
+class LocalWorkers:
+    def __init__(self, embedder: Embedder) -> None:
+        # Embedding is most of the work, and takes whatever the readers leave of the cores.
+        readers = max(1, cores() // 2)
+        self.embedder, self.width = embedder, readers + 2
+        self._readers, self._stopped = threading.Semaphore(readers), False
+
+    def read(self, source: Source, chunking: Chunking) -> Document:
+        with self._readers:
+            if self._stopped:
+                raise CancelledError
+            return _read_in_worker(source, self.embedder.export.folder, chunking)
+
+    def stop(self) -> None:
+        self._stopped = True
+        _stop_busy_workers()
+
+
+def time_limit(source: Source) -> float:
+    return _SECONDS_A_FILE + _SECONDS_A_MEGABYTE * len(source.data) / 1e6
+
+
+def reader_failed(source: Source, *, timed_out: bool) -> UnreadableFileError:
+    cause = f"reading it took over {time_limit(source):.0f} s" if timed_out else "reading it crashed the reader"
+    return UnreadableFileError(f"{cause}; it may be damaged, so export it again")
+
+
+def _read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document:
     try:
         worker = _idle.get_nowait()
     except queue.Empty:
         worker = loky.ProcessPoolExecutor(
             1, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
         )
-    limit = _SECONDS_A_FILE + _SECONDS_A_MEGABYTE * len(source.data) / 1e6
     _busy.add(worker)
     try:
-        result: Document | KgError = worker.submit(_read, source, model, chunking).result(limit)
+        result: Document | KgError = worker.submit(read_document, source, model, chunking).result(time_limit(source))
     except (loky.BrokenProcessPool, TimeoutError) as error:
         worker.shutdown(wait=False, kill_workers=True)
-        cause = (
-            f"reading it took over {limit:.0f} s"
-            if isinstance(error, TimeoutError)
-            else "reading it crashed the reader"
-        )
-        raise UnreadableFileError(f"{cause}; it may be damaged, so export it again") from error
+        raise reader_failed(source, timed_out=isinstance(error, TimeoutError)) from error
     finally:
         _busy.discard(worker)
     _idle.put(worker)
@@ -52,18 +78,26 @@ def read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document:
 
 
 @atexit.register
-def stop_busy_workers() -> None:
+def _stop_busy_workers() -> None:
     for worker in list(_busy):
         worker.shutdown(wait=False, kill_workers=True)
 
 
 def _start() -> None:
+    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # spaCy imports torch if it can, which takes seconds, and its matchers have no use for it.
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
 
 
-def _read(source: Source, model: Path, chunking: Chunking) -> Document | KgError:
+def _end_with_parent(parent: int) -> None:
+    """A worker whose client was killed would wait for ever to hand over its result."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def read_document(source: Source, model: Path, chunking: Chunking) -> Document | KgError:
     from kg.extraction.document import extract
     from kg.graph.build import build_document
 
@@ -71,6 +105,8 @@ def _read(source: Source, model: Path, chunking: Chunking) -> Document | KgError
         return build_document(extract(source, _counter(model), chunking))
     except KgError as error:
         return error
+    except RecursionError:
+        return UnreadableFileError("it is nested too deeply to read; flatten it")
     except Exception as error:
         return UnreadableFileError(
             f"it could not be read ({type(error).__name__}: {error}); it may be damaged, so export it again"

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kg.extraction.chunker import Chunking
+from kg.ingest.changes import checked_metadata, has_nothing_to_do
 from kg.ingest.files import PathLike, as_list, find_files
 from kg.ingest.report import AddError, AddReport, Progress, quietly
 from kg.library.base import Base
@@ -28,36 +29,26 @@ class Documents(Base):
         chunk_size: int | None = None,
         chunk_overlap: int | None = None,
         progress: Progress | None = None,
+        ray: str | None = None,
     ) -> AddReport:
         """Add files and folders. When this returns, they are on disk.
 
         If a file cannot be read, the others are added and then `AddError` is raised, with the report.
         """
-        from kg.ingest.adding import Adder, checked_metadata
-        from kg.ingest.catalog import Catalog
-        from kg.ingest.vectors import code_embedder
-
         started, metadata = time.perf_counter(), checked_metadata(metadata)
         found = find_files(as_list(paths))
         report = AddReport(skipped=found.unsupported, ignored=found.ignored, failed=found.failed)
-        if found.files or (prune and found.folders):
-            with self._store.writing(create=True) as record:
-                size = record.get("chunk_size", Chunking().size) if chunk_size is None else chunk_size
-                chunking = Chunking(size, record.get("chunk_overlap", 0) if chunk_overlap is None else chunk_overlap)
-                self._store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)
-                documents, embedder = self._store.documents, self._store.embedder(record)
-                catalog = Catalog(documents.catalog())
-                Adder(
-                    documents,
-                    catalog,
-                    embedder,
-                    code_embedder(self._store, record),
-                    chunking,
-                    metadata,
-                    password,
-                    progress or quietly,
-                    report,
-                ).add(found, prune=prune)
+
+        def chunking(record: dict[str, Any]) -> Chunking:
+            size = record.get("chunk_size", Chunking().size) if chunk_size is None else chunk_size
+            return Chunking(size, record.get("chunk_overlap", 0) if chunk_overlap is None else chunk_overlap)
+
+        if has_nothing_to_do(self._store, found, metadata, chunking, prune):
+            report.unchanged = list(map(str, found.files))
+        else:
+            from kg.ingest.adding import add_files
+
+            add_files(self._store, found, chunking, metadata, password, progress or quietly, report, prune, ray)
         report.seconds = round(time.perf_counter() - started, 2)
         if report.failed:
             raise AddError(report)

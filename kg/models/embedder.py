@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from kg.models.runtime import Runtime
 
 # Fewer passages than this are done on the CPU before torch would have loaded.
 _WORTH_A_GPU = 256
+
+_gpu = threading.Lock()
 
 
 class Embedder:
@@ -39,7 +42,8 @@ class Embedder:
             (row, window) for row, encoding in enumerate(encodings) for window in (encoding, *encoding.overflowing)
         ]
         if (self._on_gpu or len(windows) >= _WORTH_A_GPU) and _has_gpu():
-            outputs = self._run_on_gpu([self._runtime.tokenizer.decode(window.ids) for _, window in windows])
+            with _gpu:
+                outputs = self._run_on_gpu([self._runtime.tokenizer.decode(window.ids) for _, window in windows])
             if progress:
                 progress(len(windows))
         else:

@@ -20,10 +20,14 @@ from kg.models.cache import Export
 
 _BATCH_TOKENS = 1024
 
+_loading = threading.Lock()
+
 Feed = dict[str, np.ndarray]
 
 
 def cores() -> int:
+    if (allowed := os.environ.get("KG_THREADS", "")).isdecimal() and int(allowed):
+        return int(allowed)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -71,7 +75,8 @@ class Runtime:
     ) -> np.ndarray:
         """One output row for each encoding, in order."""
         outputs = np.zeros((len(encodings), self.export.dimension), np.float32)
-        infer = self._bulk if bulk else self._quick
+        with _loading:
+            infer, threads = self._bulk if bulk else self._quick, self._threads
 
         def work(rows: list[int]) -> None:
             outputs[rows] = infer(self._feed([encodings[row] for row in rows]))
@@ -83,7 +88,7 @@ class Runtime:
             for rows in batches:
                 work(rows)
         else:
-            list(self._threads.map(work, batches))
+            list(threads.map(work, batches))
         return outputs
 
     def run_singly(self, encodings: list[Encoding]) -> np.ndarray:

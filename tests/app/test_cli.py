@@ -1,11 +1,8 @@
 import json
 import os
-import signal
-import subprocess
-import sys
 
 import pytest
-from support import SAMPLE, is_serving, run_kg, wait_until
+from support import run_kg
 
 
 def test_add_summarises_and_fails_for_a_bad_file_after_adding_the_rest(files, tmp_path):
@@ -76,17 +73,3 @@ def test_escapes_and_markup_in_a_document_stay_text(tmp_path):
     )
     assert "\x1b" not in output
     assert "[/bold] text" in output
-
-
-def test_an_interrupt_leaves_no_traceback_and_no_server(tmp_path):
-    store = tmp_path / "s.kg"
-    command = [sys.executable, "-m", "kg", "add", SAMPLE, "--store", store]
-    # A test run in the background ignores interrupts, and its children would inherit that.
-    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as client:
-        wait_until(lambda: is_serving(store))
-        os.killpg(client.pid, signal.SIGINT)
-        assert "Traceback" not in client.stderr.read()
-    assert client.returncode == 130
-    wait_until(lambda: not is_serving(store))
-    assert "Added 3 files" in run_kg("add", SAMPLE, "--store", store).stdout

@@ -109,8 +109,13 @@ def test_rust_calls_follow_scope_and_imports():
         }
     """
     assert calls(source, ".rs", "k::a::b") == [
-        "k::a::b#Chain.check", "k::a::b#Chain.new", "k::fees#calc", "k::fees#Market.open", "k::fees#Market.close", "k::a#up",
-    ]  # fmt: skip
+        "k::a::b#Chain.check",
+        "k::a::b#Chain.new",
+        "k::fees#calc",
+        "k::fees#Market.open",
+        "k::fees#Market.close",
+        "k::a#up",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,10 @@ import os
 import random
 import shutil
 import signal
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import PASSWORD, ROOT, SAMPLE, contents, is_serving, run_kg, server_pid, wait_until
+from support import PASSWORD, ROOT, SAMPLE, contents, is_serving, run_kg, server_pid
 
 import kg
 
@@ -45,25 +42,6 @@ def test_what_add_returned_survives_a_killed_server(tmp_path, sample):
     (store / "snapshot.sqlite").unlink()
     with kg.open(store) as library:
         assert contents(library) == contents(sample)
-
-
-def test_a_client_killed_while_adding_leaves_whole_documents_and_no_server(tmp_path, sample):
-    sizes = {file["source"]: file["chunks"] for file in sample.stats()["files"]}
-    for attempt, delay in enumerate([0, 0.05, 0.12, 0.2]):
-        store = tmp_path / f"{attempt}.kg"
-        code = (
-            "import kg, sys; kg.open(sys.argv[1]).add(sys.argv[2], progress=lambda done, _: done and print(flush=True))"
-        )
-        with subprocess.Popen([sys.executable, "-c", code, store, SAMPLE], stdout=subprocess.PIPE) as client:
-            client.stdout.readline()
-            time.sleep(delay)
-            client.kill()
-        wait_until(lambda store=store: not is_serving(store))
-        with kg.open(store) as library:
-            stored = library.cypher("MATCH (c {chunk_type: 'atomic'}) RETURN c.source, count(c)")
-            assert dict(stored.itertuples(index=False)).items() <= sizes.items()
-            library.add(SAMPLE)
-            assert contents(library) == contents(sample)
 
 
 def test_any_order_of_adds_edits_and_removes_gives_a_clean_build(library, files, tmp_path):

@@ -1,12 +1,11 @@
 import json
 
 import pytest
-from support import PROTOCOL, contents, score
+from support import PROTOCOL, SMALL_EMBEDDER, contents, score
 
 import kg
 from kg.retrieval.context import citation
 
-SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 CODE = {"doc_type": "code"}
 
 
@@ -45,12 +44,16 @@ def test_the_order_of_adding_does_not_matter(protocol, library):
 @pytest.mark.parametrize(
     ("query", "where", "cited"),
     [
-        ("what concerns were raised about crate pricing?", {"author": "rene"}, "René in post 2 of “Crate fees: a debate”, 2030-01-06, thread.md, which has 3 of 9 posts"),
+        (
+            "what concerns were raised about crate pricing?",
+            {"author": "rene"},
+            "René in post 2 of “Crate fees: a debate”, 2030-01-06, thread.md, which has 3 of 9 posts",
+        ),
         ("why wait for the launch, on call 12?", {"speaker": "tarn"}, "Ada Tarn, 00:01:10, call-12.vtt"),
-        ("has type byte", CODE, "example.org/node, envelope.go, lines 1–6"),
+        ("has type byte", CODE, "example.org/node, envelope.go, lines 3–6"),
         ("what is a crate", {"status": "Draft"}, "EIP-90002, eip-90002.md"),
     ],
-)  # fmt: skip
+)
 def test_a_hit_says_who_when_or_where(protocol, query, where, cited):
     assert citation(protocol.search(query, where=where)[0]) == cited
 
@@ -70,7 +73,7 @@ def test_questions_follow_calls_and_implements(protocol):
 
 def test_code_can_have_its_own_embedder_and_instruction(library):
     library.add(PROTOCOL / "code/fees")
-    with kg.open(library._store.location.path, code_embedder=SMALL) as again:
+    with kg.open(library._store.location.path, code_embedder=SMALL_EMBEDDER) as again:
         again.add([PROTOCOL / "code/node", PROTOCOL / "thread.md"])
     spaces = library.cypher(
         "MATCH (c) WHERE c._vectors IS NOT NULL RETURN DISTINCT c.doc_type = 'code', c._code_vectors IS NOT NULL"

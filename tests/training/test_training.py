@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support import SAMPLE, contents, recipe
+from support import SAMPLE, SMALL_EMBEDDER, contents, recipe
 
 import kg
 from kg.graph.store.documents import Documents
@@ -11,7 +11,6 @@ from kg.models import DEFAULT_EMBEDDER
 from kg.retrieval.evaluation.metrics import figure
 from kg.training import validation
 
-SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 QUERY = "What is heritage fruit?"
 
 
@@ -23,8 +22,8 @@ def ranking(library):
 def trained(sample, tmp_path_factory):
     """A run that its time budget stops after one step, and the run that finishes it."""
     folder, settings = tmp_path_factory.mktemp("trained"), {"epochs": 3, "learning_rate": 1e-4}
-    stopped = sample.train(folder / "model", recipe(minutes=1e-9, **settings), base=SMALL)
-    return stopped, sample.train(folder / "model", recipe(**settings), base=SMALL, track=folder / "runs")
+    stopped = sample.train(folder / "model", recipe(minutes=1e-9, **settings), base=SMALL_EMBEDDER)
+    return stopped, sample.train(folder / "model", recipe(**settings), base=SMALL_EMBEDDER, track=folder / "runs")
 
 
 def test_training_stops_in_time_goes_on_and_learns(trained):
@@ -43,10 +42,10 @@ def test_the_output_is_an_ordinary_model_with_a_card_and_a_tracked_run(trained):
     from sentence_transformers import SentenceTransformer
 
     folder = trained[1].output
-    new, old = (SentenceTransformer(name).encode(QUERY) for name in (str(folder), SMALL))
+    new, old = (SentenceTransformer(name).encode(QUERY) for name in (str(folder), SMALL_EMBEDDER))
     assert 0.5 < new @ old < 0.99999
     card = (folder / "README.md").read_text()
-    assert SMALL in card and "| mrr |" in card and "fruit" not in card
+    assert SMALL_EMBEDDER in card and "| mrr |" in card and "fruit" not in card
     assert json.loads((folder / "training.json").read_text())["recipe"]["epochs"] == 3
     client = mlflow.MlflowClient(f"sqlite:///{folder.parent}/runs/mlflow.db")
     (run,) = client.search_runs([client.get_experiment_by_name("kg").experiment_id])
@@ -56,7 +55,7 @@ def test_the_output_is_an_ordinary_model_with_a_card_and_a_tracked_run(trained):
 def test_a_winner_is_adopted_travels_with_the_store_and_can_be_undone(tmp_path, monkeypatch):
     # The sample is too small for any gain to be beyond chance.
     monkeypatch.setattr(validation, "objection", lambda *_: "")
-    with kg.open(tmp_path / "a.kg", embedder=SMALL) as library:
+    with kg.open(tmp_path / "a.kg", embedder=SMALL_EMBEDDER) as library:
         library.add(SAMPLE)
         graph, before = contents(library), ranking(library)
         assert library.train(tmp_path / "model", recipe(loss="triplet", learning_rate=2e-4)).adopted
@@ -64,7 +63,7 @@ def test_a_winner_is_adopted_travels_with_the_store_and_can_be_undone(tmp_path, 
     with kg.open((tmp_path / "a.kg").rename(tmp_path / "b.kg")) as library:
         assert library.stats()["embedder"].startswith("store:model-")
         assert ranking(library) != before and contents(library) == graph
-        assert library.embed_back() == SMALL
+        assert library.embed_back() == SMALL_EMBEDDER
         assert [names for names, _ in ranking(library)[:3]] == [names for names, _ in before[:3]]
         assert not any((tmp_path / "b.kg/models").iterdir())
         with pytest.raises(kg.ModelError, match="no embedder but"):
@@ -81,7 +80,7 @@ def test_a_servers_other_clients_get_the_model(trained, server_url, tmp_path, mo
         assert ranking(other) == expected
 
 
-@pytest.mark.parametrize(("step", "embedder"), [("update_chunks", DEFAULT_EMBEDDER), ("unstage", SMALL)])
+@pytest.mark.parametrize(("step", "embedder"), [("update_chunks", DEFAULT_EMBEDDER), ("unstage", SMALL_EMBEDDER)])
 def test_embedding_that_is_cut_short_is_all_or_nothing(orchard, monkeypatch, step, embedder):
     original = getattr(Documents, step)
 
@@ -91,7 +90,7 @@ def test_embedding_that_is_cut_short_is_all_or_nothing(orchard, monkeypatch, ste
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Documents, step, interrupted)
-        orchard.embed(SMALL)
+        orchard.embed(SMALL_EMBEDDER)
     assert orchard.stats()["embedder"] == embedder
     assert orchard.cypher("MATCH (c) WHERE c._staged IS NOT NULL RETURN c").empty
     (chunk, *_) = orchard.search(QUERY, lexical=False, rerank=False)

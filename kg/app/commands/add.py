@@ -25,6 +25,7 @@ def add(
     code_embedder: Annotated[str | None, typer.Option(help="A second embedder, for source code.")] = None,
     chunk_size: Annotated[int | None, typer.Option(help="A chunk's greatest size, in tokens.")] = None,
     chunk_overlap: Annotated[int | None, typer.Option(help="Tokens of earlier text indexed with a chunk.")] = None,
+    ray: Annotated[str | None, typer.Option(help="Read and embed on the Ray cluster at this address.")] = None,
     llm: Annotated[
         bool,
         typer.Option("--llm", help="Then send the library's text to Claude for its jobs.", rich_help_panel="Claude"),
@@ -65,6 +66,7 @@ def add(
                 chunk_size=chunk_size,
                 chunk_overlap=chunk_overlap,
                 progress=progress,
+                ray=ray,
             )
     except kg.AddError as error:
         _print(error.report, as_json)

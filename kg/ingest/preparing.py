@@ -1,0 +1,87 @@
+"""Read and embed the next few files while the one before them is written."""
+
+import contextlib
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Protocol
+
+from kg.extraction.blocks import Source
+from kg.extraction.chunker import Chunking
+from kg.graph.model import Document
+from kg.graph.store.documents import Change, Documents
+from kg.ingest.files import read_source
+from kg.ingest.vectors import code_vectors, embed_chunks
+from kg.models.embedder import Embedder
+
+
+class Workers(Protocol):
+    """Where files are read and embedded: on this machine, or on a cluster."""
+
+    # How many files to have under way.
+    width: int
+    embedder: Embedder
+
+    def read(self, source: Source, chunking: Chunking) -> Document: ...
+    def stop(self) -> None: ...
+
+
+class Preparer:
+    def __init__(self, workers: Workers, for_code: Embedder | None, documents: Documents, chunking: Chunking) -> None:
+        self._workers, self._for_code, self._documents, self._chunking = workers, for_code, documents, chunking
+        self._counts: list[int] = []
+        self._stopped = False
+        # Files of like content that are under way together take turns, so that no text is embedded twice.
+        self._turns: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+        self._unwritten: dict[Path, Change] = {}
+
+    @property
+    def embedded(self) -> int:
+        return sum(self._counts)
+
+    @contextlib.contextmanager
+    def ahead(
+        self, paths: list[Path], password: str | None, advance: Callable[[Path, float], None]
+    ) -> Iterator[Iterator[Future[Change]]]:
+        """Each path's change, in order. The caller writes one before it asks for the next."""
+
+        def in_order() -> Iterator[Future[Change]]:
+            pending: deque[tuple[Path, Future[Change]]] = deque()
+            for at, path in enumerate(paths, 1):
+                pending.append((path, threads.submit(self.prepare, path, password, advance)))
+                while pending and (len(pending) >= self._workers.width or at == len(paths)):
+                    yield pending[0][1]
+                    self._unwritten.pop(pending.popleft()[0], None)
+
+        with ThreadPoolExecutor(self._workers.width) as threads:
+            try:
+                yield in_order()
+            except BaseException:
+                self._stopped = True
+                threads.shutdown(wait=False, cancel_futures=True)
+                self._workers.stop()
+                raise
+
+    def prepare(
+        self, path: Path, password: str | None, advance: Callable[[Path, float], None] = lambda *_: None
+    ) -> Change:
+        def progress(part: float) -> None:
+            if self._stopped:
+                raise CancelledError
+            advance(path, part)
+
+        progress(0)
+        document = self._workers.read(read_source(path, password), self._chunking)
+        with self._turns[document.root.doc_id, document.root.title]:
+            progress(0)
+            vectors, count = embed_chunks(document.chunks, self._workers.embedder, self._known, progress)
+            of_code = code_vectors(document.chunks, self._for_code, self._documents)
+            self._unwritten[path] = change = Change(document, None, vectors, of_code)
+        self._counts.append(count)
+        return change
+
+    def _known(self, keys: list[str]) -> dict[str, str]:
+        waiting = {key: text for change in list(self._unwritten.values()) for key, text in change.vectors.values()}
+        return waiting | self._documents.known_vectors(keys)
