@@ -80,3 +80,11 @@ def api(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     with claude_server() as server:
         yield server
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture run in one process."""
+    for item in items:
+        shared = next((name for name in ("core_store", "site_files") if name in item.fixturenames), None)
+        item.add_marker(pytest.mark.xdist_group(shared or item.path.stem))

@@ -174,5 +174,9 @@ def statistics(index: Index) -> dict[str, Any]:
         "edges": sum(edge_types.values()),
         "levels": dict(levels.most_common()),
         "edge_types": edge_types,
+        "filters": {
+            name: sorted({facet.values[name] for facet in index.facets} - {""})
+            for name in ("doc_id", "doc_type", "revision")
+        },
         "files": sorted(files, key=lambda file: str(file["source"])),
     }

@@ -8,6 +8,11 @@ const EDGE_COLOURS = {
 // What a reader wants to see first.
 const EDGE_ORDER = Object.keys(EDGE_COLOURS);
 
+const FOUND_BY = {
+  structure: "from the structure", link: "the publisher's link", spacy: "from the wording", llm: "judged by a model",
+  embedding_match: "like labels",
+};
+
 // Text only ever enters the page through here, as text nodes.
 function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
@@ -51,7 +56,10 @@ class Neighbourhood {
       .filter((edge) => !isMirror(edge))
       .sort((a, b) => touches(b) - touches(a) || EDGE_ORDER.indexOf(a.type) - EDGE_ORDER.indexOf(b.type));
     const drawn = new Set([...centres]);
-    for (const edge of shown) if (drawn.size < this.mostDrawn) drawn.add(edge.source).add(edge.target);
+    // Where not all fit, each type gets its turn.
+    const seen = {};
+    const turns = new Map(shown.map((edge) => [edge, (seen[edge.type] = (seen[edge.type] ?? 0) + 1)]));
+    for (const edge of shown.toSorted((a, b) => turns.get(a) - turns.get(b))) if (drawn.size < this.mostDrawn) drawn.add(edge.source).add(edge.target);
     this.rows = new Map(shown.slice(0, 300).map((edge) => [edge.id, this.row(edge, byId, isCentre)]));
     const rest = shown.length - this.rows.size;
     this.list.replaceChildren(...this.rows.values(), ...(rest ? [element("li", { class: "quiet" }, `and ${rest} more`)] : []));
@@ -72,7 +80,7 @@ class Neighbourhood {
       element("div", {}, end(edge.source), " ", badge(edge.type), " ", end(edge.target)),
       edge.condition && element("div", { class: "condition" }, `Only ${edge.condition}`),
       edge.type !== "parent_of" && element("blockquote", {}, edge.evidence),
-      element("div", { class: "quiet" }, `${far.citation} · ${edge.created_by}, confidence ${edge.confidence}`));
+      element("div", { class: "quiet" }, `${far.citation} · ${FOUND_BY[edge.created_by]}, confidence ${edge.confidence}`));
   }
 
   select(id) {

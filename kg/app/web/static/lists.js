@@ -24,7 +24,7 @@ function conceptCard(concept) {
     element("div", { class: "quiet" }, `${concept.kind === "summary" ? "Summary" : "Concept"} · ${concept.sources.length} sources`),
     element("h2", {}, concept.title),
     element("p", {}, conceptText(first, concept.sources)),
-    rest.length > 0 && element("details", {}, element("summary", {}, "The rest, with any exceptions"),
+    element("details", {}, element("summary", {}, "All of it, with any exceptions"),
       rest.map((paragraph) => element("p", {}, conceptText(paragraph, concept.sources)))));
 }
 
@@ -57,7 +57,7 @@ export async function searchList(state, stats) {
 export async function documentList(state, stats) {
   if (!state.get("document")) {
     return [element("ul", {}, stats.files.map((file) => element("li", { class: "hit" },
-      element("h3", {}, element("a", { href: address({ document: file.chunk_id, id: file.chunk_id, page: null }) }, file.title)),
+      element("h3", {}, element("a", { href: address({ document: file.chunk_id, id: null, page: null }) }, file.title)),
       element("div", { class: "quiet" }, [spaced(file.doc_type), file.revision, fileName(file.source)].filter(Boolean).join(" · ")))))];
   }
   const rows = (await request("outline", { document: state.get("document") })).map((chunk) => {

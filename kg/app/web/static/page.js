@@ -13,13 +13,13 @@ const listed = () => [...byId("list").querySelectorAll("li a[href]")];
 let stats, shownList, latest = 0;
 
 function fillFilters() {
+  const { doc_id, doc_type, revision } = stats.filters;
   const choices = {
-    doc_id: ["All documents", (file) => file.doc_id],
-    doc_type: ["All kinds", (file) => file.doc_type],
-    year: ["Newest", (file) => file.revision.slice(0, 4)],
+    doc_id: ["Any document", doc_id],
+    doc_type: ["Any kind", doc_type],
+    year: ["Newest", [...new Set(revision.map((value) => value.slice(0, 4)))]],
   };
-  for (const [name, [all, valueOf]] of Object.entries(choices)) {
-    const values = [...new Set(stats.files.map(valueOf))].filter(Boolean).sort();
+  for (const [name, [all, values]] of Object.entries(choices)) {
     const options = values.map((value) => element("option", { value }, name === "doc_type" ? spaced(value) : shortened(value, 50)));
     form.elements[name].replaceChildren(element("option", { value: "" }, all), ...options);
   }

@@ -16,7 +16,7 @@ export async function passageView(ids, state) {
     : chunks.map((chunk) => chunk.text || chunk.title).join("\n");
   const text = element("p", { class: first.doc_type === "code" ? "words code" : "words" }, words);
   const turn = (to, name, sign) => to > 0 && element("a", { href: address({ id: ids, page: to }), "aria-label": name }, sign);
-  const outline = address({ view: "documents", document: first.chunk_id.split(":")[0], id: ids }, new URLSearchParams());
+  const outline = address({ view: "documents", document: first.chunk_id.split(":")[0] }, new URLSearchParams());
   const head = element("div", { class: "head" },
     element("button", { class: "link back", click: () => history.back() }, "← Back"),
     element("h2", {}, citation),
