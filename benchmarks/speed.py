@@ -1,82 +1,93 @@
-"""Time kg beside its peers in one run, on an otherwise idle Linux machine with the models cached.
+"""Time kg at every size, and beside its peers, on an otherwise idle Linux machine with the models cached.
 
-python benchmarks/speed.py SHARED_FOLDER PEERS_PYTHON
+python benchmarks/speed.py SHARED_FOLDER PEERS_PYTHON [PART...]
+
+The parts are peers, features and scale; by default all. Each line printed is a JSON object.
 """
 
 import json
-import statistics
-import subprocess
+import os
+import random
 import sys
 import tempfile
-import time
 from pathlib import Path
+from unittest import mock
 
-KG = [sys.executable, "-m", "kg"]
-EXTRACT = """
-import sys, time, pathlib
-from kg.extraction.chunker import Chunking
-from kg.extraction.document import extract
-started = time.perf_counter()
-for path in pathlib.Path(sys.argv[1]).iterdir():
-    extract(path.read_bytes(), path.suffix, lambda text: len(text.split()), Chunking())
-print(time.perf_counter() - started)
-"""
+import numpy as np
+from features import time_features, time_small_add
+from timing import KG, median_seconds, output, seconds, timed_add
 
+import kg
+from kg.models.embedder import Embedder, unit
 
-def output(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+HUGE_CHUNKS, RECORDS_A_FILE = 200_000, 500
+NOTE = "# Year-end checklist\n\n## Dividends\n\nCheck Form 1099-DIV, box 1a, against the broker's statement.\n"
 
 
-def median_seconds(*command: str | Path, runs: int = 5) -> float:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        output(*command)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+def report(name: str, **figures: object) -> None:
+    print(json.dumps({"of": name, **figures}), flush=True)
 
 
-def family_megabytes(pid: int) -> float:
-    """A process and its descendants, counting shared pages once."""
-    try:
-        own = next(line for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines() if line[:4] == "Pss:")
-        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-    except (OSError, StopIteration):
-        return 0
-    return int(own.split()[1]) / 1024 + sum(family_megabytes(int(child)) for child in children)
+def build(name: str, paths: list[Path], store: Path) -> float:
+    figures = timed_add(paths, store)
+    with kg.open(store) as library:
+        sizes = library.cypher("MATCH (c {chunk_type: 'atomic'}) RETURN count(c), sum(c.token_count)").values[0]
+    again = median_seconds(output, *KG, "add", *paths, "--store", store)
+    report(name, **figures, chunks=int(sizes[0]), tokens=int(sizes[1]), unchanged_s=again)
+    return figures["add_s"]
 
 
-def timed_add(folder: Path, store: str) -> tuple[float, float]:
-    started, peak = time.perf_counter(), 0.0
-    with subprocess.Popen([*KG, "add", folder, "--store", store], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, family_megabytes(process.pid))
-            time.sleep(0.25)
-    if process.returncode:
-        sys.exit("kg add failed")
-    return time.perf_counter() - started, peak
+def fill(store: Path, source: Path, folder: Path) -> None:
+    """Bring a library to its huge size with shuffled sentences, whose vectors are made up."""
+    chance = random.Random(0)
+    sentences = [s for line in source.read_text().splitlines() for s in json.loads(line)["text"].split(". ")]
+    folder.mkdir()
+
+    def made_up(embedder: Embedder, texts: list[str], _: object) -> np.ndarray:
+        return unit(np.random.default_rng(chance.getrandbits(32)).normal(size=(len(texts), embedder.export.dimension)))
+
+    with kg.open(store) as library, mock.patch.object(Embedder, "passages", made_up):
+        for number in range(-((library.stats()["chunks"] - HUGE_CHUNKS) // RECORDS_A_FILE)):
+            records = ({"text": ". ".join(chance.sample(sentences, 3))} for _ in range(RECORDS_A_FILE))
+            (folder / f"{number}.jsonl").write_text("\n".join(map(json.dumps, records)))
+        report("filling", add_s=round(seconds(library.add, folder)), chunks=library.stats()["chunks"])
 
 
-def main(shared: Path, peers_python: str) -> None:
-    folder, questions = shared / "corpus/irs/core", shared / "labels/irs-questions.jsonl"
-    with tempfile.TemporaryDirectory() as scratch:
-        store = f"{scratch}/core.kg"
-        add, megabytes = timed_add(folder, store)
-        cold = median_seconds(*KG, "search", "When is a dividend qualified?", "--store", store)
-        ours = json.loads(
-            output(sys.executable, shared / "tools/score_search.py", questions, "--store", store).splitlines()[-1]
-        )
-    extraction = float(output(sys.executable, "-c", EXTRACT, folder))
-    imported = median_seconds(peers_python, "-c", "import sentence_transformers")
-    timings = {"add_s": add, "peak_mb": megabytes, "extract_s": extraction, "cold_search_s": cold}
-    print(json.dumps({"peer": "kg", **timings, "cold_over_import": cold / imported, **ours}), flush=True)
-    for peer in ("plain", "tuned"):
-        for line in output(peers_python, shared / "tools/peers.py", peer, folder, questions).splitlines():
-            if line.startswith("{"):
-                row = json.loads(line)
-                ratios = {"index_over_kg": row["index_s"] / add, "parse_over_kg": row["parse_s"] / extraction}
-                print(json.dumps(row | ratios), flush=True)
+def time_search(name: str, store: Path, queries: list[str]) -> None:
+    with kg.open(store) as library:
+        library.warm_up()
+        warm = round(float(np.median([seconds(library.search, query) for query in queries])), 4)
+    report(name, warm_s=warm, cold_s=median_seconds(output, *KG, "search", queries[0], "--store", store, runs=5))
+
+
+def main(shared: Path, peers_python: str, parts: list[str], scratch: Path) -> None:
+    corpus, questions = shared / "corpus", shared / "labels/irs-questions.jsonl"
+    queries = [json.loads(line)["query"] for line in questions.read_text().splitlines()[::4]]
+    core, large, note = scratch / "core.kg", scratch / "large.kg", scratch / "note.md"
+    note.write_text(NOTE)
+    add = build("core", [corpus / "irs/core"], core)
+    if "peers" in parts:
+        scores = output(sys.executable, shared / "tools/score_search.py", questions, "--store", core)
+        report("kg", **json.loads(scores.splitlines()[-1]))
+        for peer in ("plain", "tuned"):
+            lines = output(peers_python, shared / "tools/peers.py", peer, corpus / "irs/core", questions).splitlines()
+            for row in (json.loads(line) for line in lines if line.startswith("{")):
+                report(peer, **row, index_over_kg=round(row["index_s"] / add, 2))
+    if "features" in parts:
+        build("one form", [corpus / "irs/core/f1099div--2024.pdf"], scratch / "small.kg")
+        report("one form", **time_features(scratch / "small.kg", queries, note))
+        report("core", **time_features(core, queries, note))
+    if "scale" in parts:
+        build("large", [corpus / name for name in ("irs", "papers", "protocol", "beir")], large)
+        report("large", **time_features(large, queries, note))
+        output(*KG, "add", note, "--store", scratch / "empty.kg")
+        output(*KG, "remove", note, "--store", scratch / "empty.kg")
+        report("empty", **time_small_add(scratch / "empty.kg", note))
+        fill(large, corpus / "beir/scifact/corpus.jsonl", scratch / "filler")
+        time_search("core", core, queries)
+        time_search("huge", large, queries)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    with tempfile.TemporaryDirectory(delete="KG_KEEP" not in os.environ) as folder:
+        main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:] or ["peers", "features", "scale"], Path(folder))

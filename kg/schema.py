@@ -176,12 +176,15 @@ class Results(list[Hit]):
         self.concepts = concepts or []
 
 
-_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-"})
+_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-"}
 
 
 def normalize(text: str) -> str:
     """Text cleaned for matching: one case, plain quotes and dashes, single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+    plain = unicodedata.normalize("NFKC", text)
+    for printed, typed in () if plain.isascii() else _PLAIN.items():
+        plain = plain.replace(printed, typed)
+    return " ".join(plain.casefold().split())
 
 
 def match_key(text: str) -> str:

@@ -108,8 +108,14 @@ class Sentence:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._tokens = list(_TOKEN.finditer(text.translate(_PLAIN)))
-        self.doc = Doc(_vocab(), words=[token[0] for token in self._tokens])
+
+    @functools.cached_property
+    def _tokens(self) -> list[re.Match[str]]:
+        return list(_TOKEN.finditer(self.text if self.text.isascii() else self.text.translate(_PLAIN)))
+
+    @functools.cached_property
+    def doc(self) -> Doc:
+        return Doc(_vocab(), words=[token[0] for token in self._tokens])
 
     def mention(self, label: Label, start: int, end: int, key: str = "") -> Mention:
         first, last = self._tokens[start].start(), self._tokens[end - 1].end()

@@ -49,6 +49,9 @@ class Preparer:
 
         def in_order() -> Iterator[Future[Change]]:
             pending: deque[tuple[Path, Future[Change]]] = deque()
+            if paths:
+                # Embedding nothing loads the model, while the first file is read.
+                threads.submit(self._workers.embedder.passages, [])
             for at, path in enumerate(paths, 1):
                 pending.append((path, threads.submit(self.prepare, path, password, advance)))
                 while pending and (len(pending) >= self._workers.width or at == len(paths)):

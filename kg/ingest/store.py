@@ -213,24 +213,25 @@ class Store:
         record = db.record()
         if record is None:
             raise self._missing() if self._version().startswith(_OPEN) else self._lost()
-        if record["version"].startswith(_OPEN) or record["version"] != self._version():
+        is_unfinished = record["version"].startswith(_OPEN) or record["version"] != self._version()
+        if is_unfinished:
             documents.prepare()
             if (staged := record.pop("staged", None)) is not None:
                 documents.unstage(keep=bool(staged))
                 record |= staged
                 db.update_record(**staged, staged=None)
-            self.linker(record, documents.catalog()).relink_stale()
-            # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
-            with self._updating():
-                self._snapshot.update(documents, record)
+        catalog = documents.catalog()
+        if is_unfinished:
+            self.linker(record, catalog).relink_stale()
+        # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
+        with self._updating():
+            self._snapshot.update(documents, catalog, record)
+            if is_unfinished:
                 refresh_concepts(Index(self._snapshot, ""), db, documents, self.embedder(record))
                 record["version"] = uuid.uuid4().hex
                 db.update_record(version=record["version"])
                 db.flush()
-                self._snapshot.update(documents, record)
-        else:
-            with self._updating():
-                self._snapshot.update(documents, record)
+                self._snapshot.update_generated(documents, record)
 
     def _updating(self) -> contextlib.AbstractContextManager[object]:
         try:

@@ -14,6 +14,7 @@ from kg.models.runtime import Runtime
 
 # Fewer passages than this are done on the CPU before torch would have loaded.
 _WORTH_A_GPU = 256
+_WORTH_A_BATCH = 64
 
 _gpu = threading.Lock()
 
@@ -33,7 +34,10 @@ class Embedder:
         """Raise now what would stop the model from embedding, before a store is tied to it."""
 
     def queries(self, texts: list[str]) -> np.ndarray:
-        return np.array([self.query(text) for text in texts])
+        if len(texts) < _WORTH_A_BATCH:
+            return np.array([self.query(text) for text in texts])
+        encodings = self._runtime.encode([self.export.query_prompt + text for text in texts], truncate=True)
+        return unit(self._runtime.run(encodings, bulk=True))
 
     def passages(self, texts: list[str], progress: Callable[[int], None] | None = None) -> np.ndarray:
         """A passage that is longer than the model's window is embedded window by window, and averaged."""
@@ -63,7 +67,7 @@ class Embedder:
 
     def similarity(self, left: list[str], right: list[str]) -> np.ndarray:
         """Cosines of short labels. Each is embedded alone, so that none depends on its batch."""
-        cosines: np.ndarray = self.queries(left) @ self.queries(right).T
+        cosines: np.ndarray = np.array(list(map(self.query, left))) @ np.array(list(map(self.query, right))).T
         return cosines
 
     def _run_on_gpu(self, texts: list[str]) -> np.ndarray:

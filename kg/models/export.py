@@ -52,6 +52,8 @@ def export_model(name: str, job: str, folder: Path) -> None:
     graph = _Graph(model, inputs, job).eval()
     with torch.no_grad():
         expected = graph(*batch.values()).numpy()
+    if job == "embed":
+        _skip_unread_tokens(model)
     axes = {key: {0: "batch", 1: "tokens"} for key in inputs}
     torch.onnx.export(
         graph, tuple(batch.values()), folder / "float32.onnx", input_names=inputs, dynamic_axes=axes, dynamo=False
@@ -78,6 +80,14 @@ def export_model(name: str, job: str, folder: Path) -> None:
         raise RuntimeError("its ONNX export does not reproduce it")
     facts = {key: value for key, value in asdict(replace(export, precisions=passed)).items() if key != "folder"}
     (folder / "export.json").write_text(json.dumps(facts, indent=1))
+
+
+def _skip_unread_tokens(model: Any) -> None:
+    """Where only the first token is pooled, the last layer's feed-forward part need not run on the others."""
+    pooled = [module.pooling_mode for module in model.children() if hasattr(module, "pooling_mode")]
+    layers = getattr(getattr(model[0], "auto_model", None), "layers", None)
+    if pooled == ["cls"] and layers and hasattr(layers[-1], "mlp"):
+        layers[-1].mlp.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, :1],))
 
 
 def _quantize(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """What is indexed for a chunk: its whole text, under its document's name and its heading path."""
 
+import functools
 import re
 
 import Stemmer
@@ -12,9 +13,10 @@ _CODE_CHARACTERS = 800
 _TITLE_WORDS = 14
 _EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
-_IDENTIFIER = re.compile(r"(?<!\w)\w*?(?:[^\W_]_|_[^\W_]|[a-z\d][A-Z][a-z]|[A-Z]{2}[a-z]{2})\w*")
+_JOINT = re.compile(r"_|[A-Z](?:(?<=[a-z\d].)[a-z]|[A-Z][a-z]{2})")
+_NAME = re.compile(r"\w+")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_MEMBER = re.compile(r"(?<=[A-Za-z_])\.(?=[A-Za-z_]{2}\w*(?![\w.-]*/))(?!(?:gov|com|org)\b)")
+_MEMBER = re.compile(r"\.(?<=[A-Za-z_].)(?=[A-Za-z_]{2}\w*(?![\w.-]*/))(?!(?:gov|com|org)\b)")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
 _STOP_WORDS = frozenset(
     """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
@@ -107,7 +109,7 @@ def terms(text: str) -> list[str]:
     """
     plain = normalize(_MEMBER.sub(" ", text))
     words = []
-    for name in _IDENTIFIER.findall(text):
+    for name in filter(_JOINT.search, _NAME.findall(text)) if _JOINT.search(text) else ():
         pieces = name.strip("_").split("_")
         words += ["".join(pieces).lower()] * (len(pieces) > 1)
         words += [hump.lower() for piece in pieces if len(humps := _HUMP.findall(piece)) > 1 for hump in humps]
@@ -116,8 +118,13 @@ def terms(text: str) -> list[str]:
             words.append(word)
         else:
             words += [re.sub(r"[-,]", "", word), *(word.split("-") if "-" in word else [])]
+    return [_stem(word) for word in words if word not in _STOP_WORDS]
+
+
+@functools.lru_cache(1 << 16)
+def _stem(word: str) -> str:
     # A stemmer is not safe to share between threads, and is cheap to make.
-    return list(Stemmer.Stemmer("english", 0).stemWords([word for word in words if word not in _STOP_WORDS]))
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def _pairs(run: re.Match[str]) -> str:

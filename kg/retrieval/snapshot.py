@@ -117,10 +117,9 @@ class Snapshot:
             for (text,) in self.select(f"SELECT json FROM edges WHERE {where} ORDER BY json", *parameters)
         ]
 
-    def update(self, documents: "Documents", record: dict[str, Any]) -> None:
+    def update(self, documents: "Documents", catalog: dict[str, Entry], record: dict[str, Any]) -> None:
         """Copy what changed. The caller holds the store's write lock."""
         before = self.record()
-        catalog = documents.catalog()
         with self.transaction("IMMEDIATE") as db:
             if before is None or before.get("epoch") != record.get("epoch"):
                 for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
@@ -157,6 +156,10 @@ class Snapshot:
                 f"DELETE FROM chunks WHERE document = {EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE "
                 f"end = chunks.id)"
             )
+            self.update_generated(documents, record)
+
+    def update_generated(self, documents: "Documents", record: dict[str, Any]) -> None:
+        with self.transaction("IMMEDIATE") as db:
             _update_generated(db, documents)
             db.execute("DELETE FROM record")
             db.execute("INSERT INTO record VALUES (?)", (json.dumps(record),))

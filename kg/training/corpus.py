@@ -107,8 +107,8 @@ class Corpus:
             place = repr((head.doc_id, head.canonical_ids or [*head.breadcrumb[1:], head.title]))
             sections[place].append(name)
         draws = {place: hashlib.sha256(place.encode()).digest()[0] / 256 for place in sections}
-        chosen = [place for place, draw in draws.items() if draw < HELD_OUT_SHARE]
-        if len(sections) > 1 and not chosen:
-            chosen = [min(draws, key=draws.__getitem__)]
+        # A small library may by chance have none under the share.
+        count = max(sum(draw < HELD_OUT_SHARE for draw in draws.values()), min(3, len(sections) // 5))
+        chosen = sorted(draws, key=draws.__getitem__)[:count]
         held = {name for place in chosen for name in sections[place]}
         return held | {twin for name in held for twin in self._copies["text", self.chunks[name].text_normalized]}

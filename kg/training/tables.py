@@ -40,6 +40,11 @@ def write_pairs(pairs: list[Pair], folder: Path) -> list[Path]:
         for name, found, columns in (("pairs", rows, _PAIR), ("triplets", triplets, _TRIPLET)):
             for split in ("train", "validation"):
                 table, stem = _table([row for row in found if row["split"] == split], columns), f"{name}-{split}"
+                if not len(table):
+                    # `datasets` cannot load an empty file, and an earlier run's would be stale.
+                    for suffix in ("jsonl", "parquet"):
+                        (folder / f"{stem}.{suffix}").unlink(missing_ok=True)
+                    continue
                 lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist())
                 (folder / f"{stem}.jsonl").write_text("".join(lines), encoding="utf-8")
                 pyarrow.parquet.write_table(table, folder / f"{stem}.parquet")

@@ -3,7 +3,7 @@ import shutil
 
 import pymupdf
 import pytest
-from support import SAMPLE
+from support import PROTOCOL, SAMPLE
 
 import kg
 
@@ -94,15 +94,17 @@ def test_a_file_that_turns_unreadable_keeps_its_earlier_version(library, files):
 def test_mutated_files_never_stop_the_run(library, tmp_path):
     chance, folder = random.Random(3), tmp_path / "mutants"
     folder.mkdir()
-    for number in range(20):
-        data = bytearray(chance.choice(sorted(SAMPLE.glob("*.pdf"))).read_bytes())
+    sources = sorted([*SAMPLE.iterdir(), *PROTOCOL.glob("*.*"), *PROTOCOL.rglob("*.[pgr][yos]")])
+    for number, source in enumerate(sources * 4 + sorted(SAMPLE.glob("*.pdf")) * 6):
+        data = bytearray(source.read_bytes())
         for _ in range(chance.randint(1, 20)):
-            data[chance.randrange(len(data))] = chance.randrange(256)
-        (folder / f"{number}.pdf").write_bytes(data[: chance.choice([len(data), chance.randrange(len(data))])])
+            data[chance.randrange(len(data))] = chance.randrange(1, 128 if number % 2 else 256)
+        (folder / f"{number}{source.suffix}").write_bytes(data[: chance.choice([None, chance.randrange(1, len(data))])])
     with pytest.raises(kg.AddError) as raised:
-        library.add(folder)
+        library.add(folder.iterdir())
     report = raised.value.report
-    assert len(report.added) + len(report.duplicates) + len(report.failed) == 20
+    assert len(report.added) + len(report.duplicates) + len(report.failed) == number + 1
+    assert [cause for cause in report.failed.values() if "Error" in cause or "crashed" in cause] == []
 
 
 def test_text_stays_text(library, tmp_path):

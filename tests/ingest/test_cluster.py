@@ -5,9 +5,10 @@ import sys
 import threading
 from pathlib import Path
 
+import networkx as nx
 import psutil
 import pytest
-from support import PASSWORD, SAMPLE, contents, run_kg, wait_until
+from support import PASSWORD, SAMPLE, run_kg, wait_until
 
 import kg
 
@@ -47,7 +48,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_library(cluster, server_u
     assert "Added 3 files" in run.stdout and "bad.pdf: it is damaged" in run.stderr
     assert PASSWORD not in run.stdout + run.stderr
     with kg.open(server_url) as library:
-        assert contents(library) == contents(sample)
+        assert nx.utils.graphs_equal(library.graph, sample.graph)
         ours, theirs = ([hit.chunk_ids for hit in one.search("heritage fruit", 5)] for one in (library, sample))
         assert ours == theirs
 

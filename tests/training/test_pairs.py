@@ -58,7 +58,8 @@ def test_negatives_are_not_neighbours_or_the_same_field(sample, pairs):
             other = graph.nodes[negative.chunk_id]
             kinds.add(negative.kind)
             joined = {
-                edge["edge_type"] for edge in graph.get_edge_data(pair.positive_id, other["chunk_id"], {}).values()
+                edge["edge_type"]
+                for edge in graph.get_edge_data(pair.positive_id, other["chunk_id"], default={}).values()
             }
             assert not joined or (negative.kind == "same_topic" and joined & {"exception_to", "excludes"})
             assert own["doc_id"] != other["doc_id"] or set(own["canonical_ids"]).isdisjoint(other["canonical_ids"])
@@ -121,7 +122,7 @@ def test_datasets_loads_what_the_command_writes(sample_store, tmp_path):
     report = json.loads(run.stdout)
     for builder, suffix in (("json", "jsonl"), ("parquet", "parquet")):
         for name, count in (("pairs", report["pairs"]), ("triplets", report["negatives"])):
-            files = [str(path) for path in tmp_path.glob(f"{name}-*.{suffix}") if path.stat().st_size]
+            files = [str(path) for path in tmp_path.glob(f"{name}-*.{suffix}")]
             table = getattr(datasets.Dataset, f"from_{builder}")(files, cache_dir=str(tmp_path / "cache"))
             assert len(table) == sum(count.values()) and table.column_names[:2] == ["anchor", "positive"]
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import falkordb
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from kg.errors import QueryError, StoreError
 from kg.graph.store.embedded import EmbeddedServer, compact
@@ -16,6 +18,8 @@ from kg.graph.store.location import FORMAT, Folder, Server, check_format
 
 # kg's own reads must outlast a server's default limit, which is one second in the Docker image.
 _READ_TIMEOUT_MS = 600_000
+# A write that is sent again after a broken connection may be made twice.
+_ONCE = Retry(NoBackoff(), 0)
 
 
 class Connection:
@@ -24,6 +28,7 @@ class Connection:
         self._embedded = EmbeddedServer(location.path) if isinstance(location, Folder) else None
         self._record_key = f"{{{location.graph_name}}}:kg"
         self._client: Any = None
+        self._holder: Any = None
 
     def close(self) -> None:
         if self._client:
@@ -58,9 +63,10 @@ class Connection:
                 ssl=where.tls,
                 ssl_check_hostname=True,
                 socket_connect_timeout=10,
+                retry=_ONCE,
             )
         assert self._embedded
-        return falkordb.FalkorDB(unix_socket_path=self._embedded.socket())
+        return falkordb.FalkorDB(unix_socket_path=self._embedded.socket(), retry=_ONCE)
 
     def read(self, query: str, **parameters: Any) -> list[list[Any]]:
         with self._talking() as client:
@@ -71,6 +77,9 @@ class Connection:
     def write(self, query: str, **parameters: Any) -> None:
         """A query is atomic."""
         with self._talking() as client:
+            # A server that was restarted has forgotten the lock, and another writer may have it.
+            if self._holder and not self._holder.client_getname():
+                raise redis.ConnectionError("the write lock was lost")
             self._graph(client).query(query, parameters)
 
     def user_query(
@@ -171,9 +180,13 @@ class Connection:
             holder.client_setname(name)
             while not (held := _take(holder, key, name)) and wait:
                 time.sleep(0.05)
+        if held:
+            self._holder = holder
         try:
             yield held
         finally:
+            if held:
+                self._holder = None
             with contextlib.suppress(redis.RedisError):
                 holder.client_setname("")
                 holder.close()
