@@ -75,7 +75,7 @@ def score(tool, *arguments):
 
 
 def server_pid(store):
-    with redis.Redis(unix_socket_path=(store / "falkordb/socket").read_text()) as connection:
+    with redis.Redis(unix_socket_path=(store / "falkordb/socket").read_text(), retry=None) as connection:
         return connection.info("server")["process_id"]
 
 

@@ -23,7 +23,7 @@ _LEAST_TURNS = 4
 
 
 def outline_minutes(text: str) -> Outline | None:
-    lines = text.split("\n")
+    lines = text.replace("\xa0", " ").split("\n")
     openings = {at: found for at, line in enumerate(lines) if (found := _opening(line))}
     counts = Counter(speaker for speaker, _, _ in openings.values())
     framing = " ".join([*lines[:12], *(line for line in lines if line.startswith("#"))])

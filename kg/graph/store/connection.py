@@ -9,8 +9,6 @@ from typing import Any
 
 import falkordb
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from kg.errors import QueryError, StoreError
 from kg.graph.store.embedded import EmbeddedServer, compact
@@ -18,8 +16,6 @@ from kg.graph.store.location import FORMAT, Folder, Server, check_format
 
 # kg's own reads must outlast a server's default limit, which is one second in the Docker image.
 _READ_TIMEOUT_MS = 600_000
-# A write that is sent again after a broken connection may be made twice.
-_ONCE = Retry(NoBackoff(), 0)
 
 
 class Connection:
@@ -63,10 +59,9 @@ class Connection:
                 ssl=where.tls,
                 ssl_check_hostname=True,
                 socket_connect_timeout=10,
-                retry=_ONCE,
             )
         assert self._embedded
-        return falkordb.FalkorDB(unix_socket_path=self._embedded.socket(), retry=_ONCE)
+        return falkordb.FalkorDB(unix_socket_path=self._embedded.socket())
 
     def read(self, query: str, **parameters: Any) -> list[list[Any]]:
         with self._talking() as client:
