@@ -13,8 +13,9 @@ from kg.extraction.properties import FRONT_MATTER
 # A list within a list is two levels. Past its limit, the parser would drop text without a word.
 MAX_NESTING = 100
 
+# Struck-out text keeps its ~~, or it would read as if it held.
 # With these settings "$5 and $10" is not mathematics.
-_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 4}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 4}).enable("table")
 _PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=True, double_inline=True)
 _ALERT = re.compile(r"\[!(\w+)\]\s*")
 
@@ -29,6 +30,12 @@ def read_markdown(text: str) -> list[Block]:
     tree = SyntaxTreeNode(tokens)
     blocks = [Block("code", front[0].strip("-\n "), role="front_matter")] if front else []
     return blocks + [block for node in tree.children for block in _blocks(node) if block.text]
+
+
+def fenced_lines(text: str) -> set[int]:
+    """The numbers, from 0, of the lines in fenced code."""
+    fences = (token.map for token in _PARSER.parse(text) if token.type == "fence") if re.search("```|~~~", text) else ()
+    return {line for span in fences if span for line in range(*span)}
 
 
 def _blocks(node: SyntaxTreeNode) -> list[Block]:

@@ -16,8 +16,10 @@ _IN_PROSE = re.compile(
     rf"\b(?:({_SERIES})[-‑–  ]?#?|(?i:({_SERIES}))-|(?i:(eip|erc|rfc)) ?)(\d{{1,5}})(?!\w|[.,]\d)"
     rf"|\b({_SERIES})s (\d{{1,5}}(?:(?:,|,? and|,? or) \d{{1,5}})+)\b"
 )
+# In small letters, these are words that a variable may be named with.
+_NO_WORDS = "|".join(series for series in SPEC_SERIES if series not in ("RIP", "SLIP", "KIP", "NEP"))
 _IN_CODE = re.compile(
-    rf"(?:(?<![A-Z])({_SERIES})[-_ ]?|({_SERIES.title()})_?|(?<![A-Za-z])({_SERIES.lower()})[-_]?)(\d{{1,5}})(?!\d)"
+    rf"(?:(?<![A-Z])({_SERIES})[-_ ]?|({_NO_WORDS.title()})_?|(?<![A-Za-z])({_NO_WORDS.lower()})[-_]?)(\d{{1,5}})(?!\d)"
 )
 _IN_ADDRESS = re.compile(rf"(?:^|/)({_SERIES})-?(\d{{1,5}})(?:\.\w+)?/?(?:#(.*))?$", re.I)
 _TOPIC = re.compile(r"/t/([^/?#]+)/(\d+)")

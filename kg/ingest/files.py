@@ -49,7 +49,7 @@ def find_files(paths: Iterable[PathLike]) -> Found:
             for file in walk(path, found.ignored, found.failed):
                 if not _is_a_document(file):
                     found.unsupported.append(str(file))
-                elif file.suffix.lower() not in _ALWAYS_DOCUMENTS and _is_binary_or_blank(file):
+                elif file.suffix.lower() not in _ALWAYS_DOCUMENTS and (file.is_symlink() or _is_binary_or_blank(file)):
                     found.ignored.append(str(file))
                 else:
                     found.files.append(file)

@@ -65,13 +65,13 @@ def _rules_above(folder: Path) -> Rules:
     """Those of its repository. A folder that they ignore was still asked for by name, so then they do not count."""
     top = next((above for above in (folder, *folder.parents) if _holds(above, (".git",))), folder)
     above = itertools.takewhile(lambda parent: parent.is_relative_to(top), folder.parents)
-    rules = [rule for parent in reversed(list(above)) for rule in _rules_of(parent)]
-    return [] if _is_ignored(folder, True, rules) else rules
+    rules = _rules_of(top, ".git/info/exclude") + [r for parent in reversed(list(above)) for r in _rules_of(parent)]
+    return [] if folder != top and _is_ignored(folder, True, rules) else rules
 
 
-def _rules_of(folder: Path) -> Rules:
+def _rules_of(folder: Path, name: str = ".gitignore") -> Rules:
     with contextlib.suppress(OSError):
-        lines = (folder / ".gitignore").read_text("utf-8-sig", errors="replace").splitlines()
+        lines = (folder / name).read_text("utf-8-sig", errors="replace").splitlines()
         return [(folder, pathspec.GitIgnoreSpec.from_lines(filter(_is_valid, lines)))]
     return []
 

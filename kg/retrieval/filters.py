@@ -74,7 +74,7 @@ def _matching(facets: list[Facet], key: str, wanted: Any) -> list[Facet]:
             for facet in facets
             for source in (facet.entry.root.attributes, *(f.metadata for f in facet.entry.files.values()))
             for name in source
-        }
+        } | {name for facet in facets for name in ("author", "speaker") if facet.values[name]}
         raise QueryError(f"There is no filter {key!r}; use one of: {', '.join([*ATTRIBUTES, *sorted(keys)])}.")
     accepted = {value for value in known if is_named(key, value, str(wanted))}
     if not accepted:
@@ -104,6 +104,8 @@ def is_named(key: str, value: str, wanted: str) -> bool:
         )
     if key in ("doc_type", "section_type", "level"):
         return doc_key(value) == doc_key(wanted)
+    if key in ("status", "type", "category", "language"):
+        return value.casefold() == wanted.casefold()
     return value == wanted or (value in ("True", "False") and value.lower() == wanted)
 
 

@@ -105,6 +105,7 @@ def test_rust_calls_follow_scope_and_imports():
             fn run(&self, m: &M, other: impl T) {
                 self.check(); Self::new(); fees::calc(); M::open(); m.close(); up();
                 other.check(); let up2 = || 1; up2();
+                use other::fees2; fees2();
             }
         }
     """

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -135,5 +137,48 @@ def test_no_spoken_word_is_lost_or_given_to_another(cues):
         f"00:00:0{n}.000 --> 00:00:0{n}.900\n{who}: {words}\n\n" for n, (who, words) in enumerate(cues)
     )
     chunks = [chunk for chunk in read_text(text, ".vtt", size=32).chunks if chunk.text]
-    heard = [(c.attributes["speaker"], word) for c in chunks for word in c.text.removeprefix(f"{c.title}: ").split()]
-    assert heard == [(who, word) for who, words in cues for word in words.split()]
+    kept = [(c.attributes["speaker"], word) for c in chunks for word in c.text.removeprefix(f"{c.title}: ").split()]
+    assert kept == [(who, word) for who, words in cues for word in words.split()]
+
+
+def heard(text, suffix):
+    return [(c.attributes.get("speaker"), c.body.removeprefix(": ")) for c in read_text(text, suffix).chunks if c.body]
+
+
+@pytest.mark.parametrize(
+    ("cues", "expected"),
+    [
+        (["<v Raj>Agreed?</v>\n<v Ann>No.</v>"], [("Raj", "Agreed?"), ("Ann", "No.")]),
+        (["Bo: <i>Keep</i> it < 5 ms and > 9 Gb."], [("Bo", "Keep it < 5 ms and > 9 Gb.")]),
+        (["one<00:00:00.500><c> two</c>", "one two", "one two\nthree"], [("", "one two three")]),
+        (["Hello.", "Step one: rake.", "Rest."], [("", "Hello. Step one: rake. Rest.")]),
+    ],
+)
+def test_cues_as_tools_write_them(cues, expected):
+    assert heard("WEBVTT\n\n" + "".join(f"00:01.000 --> 00:02.000\n{cue}\n\n" for cue in cues), ".vtt") == expected
+
+
+@pytest.mark.parametrize("form", ["**{} (0:01:05):** ", "{}  0:03\n", "- **{}:** ", "[10:02] {}: ", "**{}**\xa0- "])
+def test_minutes_as_tools_write_them(form):
+    turns = "".join(f"{form.format(name)}We agree.\n\n" for name in ("Ada Tarn", "Bo") * 2)
+    found = heard(f"# Meeting\n\n{turns}Decision: buy pears.\n", ".md")
+    assert found == [("Ada Tarn", "We agree."), ("Bo", "We agree.")] * 2 + [(None, "Decision: buy pears.")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# On-call runbook\n\n" + "Symptom: slow.\n\nCause: load.\n\n" * 3,
+        "[10:00:01] INFO: up\n[10:00:02] ERROR: down\n" * 3,
+        "**v1.2.0** (2024-03-01):\n\nFaster.\n\n**v1.1.0** (2024-01-01):\n\nFirst.\n",
+        "# Format\n\n```\n**al** (2024-03-01):\n**bo** (2024-03-02):\n```\n",
+    ],
+)
+def test_what_only_looks_like_a_conversation(text):
+    assert read_text(text).chunks[0].doc_type == "document"
+
+
+def test_markup_that_changes_the_meaning_is_kept():
+    post = {"post_number": 1, "cooked": "<p>It is 2<sup>8</sup> g, and costs <del>10</del> 20.</p>"}
+    topic = json.dumps({"title": "T", "post_stream": {"posts": [post]}})
+    assert read_text(topic, ".json").chunks[-1].text == "It is 2^8 g, and costs ~~10~~ 20."

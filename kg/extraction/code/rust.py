@@ -13,7 +13,7 @@ class Rust(Language):
     name = "rust"
     binders: ClassVar[dict[str, str | None]] = {
         "parameter": "pattern", "let_declaration": "pattern", "let_condition": "pattern", "for_expression": "pattern",
-        "closure_parameters": None, "match_arm": "pattern", "function_item": "name",
+        "closure_parameters": None, "match_arm": "pattern", "function_item": "name", "use_declaration": "argument",
     }  # fmt: skip
 
     def find_symbols(self, parent: Node, owner: str) -> Iterator[Symbol]:

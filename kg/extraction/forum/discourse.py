@@ -33,6 +33,12 @@ class _Topic(BaseModel):
 
 
 class _Converter(MarkdownConverter):
+    def convert_sup(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"^{text}"
+
+    def convert_summary(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"\n\n{text}\n\n"
+
     def convert_aside(self, el: Any, text: str, parent_tags: set[str]) -> str:
         quoted, title = el.find("blockquote"), el.find(class_="title")
         if "quote" not in el.get("class", []) or not quoted:

@@ -3,10 +3,12 @@
 import re
 
 from kg.extraction.forum.thread import Post, Thread
+from kg.extraction.markdown import fenced_lines
 from kg.extraction.properties import split_properties
 
 _DATE = r"(?P<date>\d{4}-\d\d-\d\d)"
-_NAME = r"@?(?P<author>[\w.-]+(?: [\w.-]+){0,2})"
+# A changelog has versions where a thread has names.
+_NAME = r"@?(?!\w* ?v?\d+\.\d)(?P<author>[\w.-]+(?: [\w.-]+){0,2})"
 _POST_HEADS = (
     # **alice** (2022-01-05):
     re.compile(rf"^\*\*{_NAME}\*\* \({_DATE}[^)\n]*\):?[ \t]*$", re.M),
@@ -23,6 +25,8 @@ _QUOTE_TAG = re.compile(r"\[quote(?:=[\"“]?([\w.-]+)[^\]\n]*)?\]((?:(?!\[quote
 def read_saved_thread(text: str) -> Thread | None:
     properties, body = split_properties(text)
     heads = max((list(pattern.finditer(body)) for pattern in _POST_HEADS), key=len)
+    if heads and (fenced := fenced_lines(body)):
+        heads = [head for head in heads if body.count("\n", 0, head.start()) not in fenced]
     if len(heads) < 2 and not {"topic_id", "posts_count"} & properties.keys():
         return None
     opening = _REPLIES.sub("", body[: heads[0].start()] if heads else body)

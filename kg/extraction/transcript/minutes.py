@@ -4,20 +4,24 @@ import re
 from collections import Counter
 
 from kg.extraction.blocks import Block, Outline
-from kg.extraction.markdown import read_markdown
+from kg.extraction.markdown import fenced_lines, read_markdown
 from kg.extraction.transcript.turns import Turn, outline_transcript
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?"
 _TIME = rf"[\[(]?~?({_CLOCK})[\])]?(?:\([^)\n]*\))?"
+_NAME = r"[^\W\d_a-z][\w.'’-]*(?: (?:[^\W\d_a-z][\w.'’-]*|\d\b(?!:))){0,2}"
 _OPENING = re.compile(
-    rf"^ ?(?:{_TIME} +)?(?:\*\*([^*\n]{{1,40}}?):? ?\*\*(?: *{_TIME})?(?: *[:–—-]|(?<=:\*\*)|[ \t]*$)"
-    rf"|([^\W\d_a-z][\w.'’-]*(?: [^\W\d_a-z][\w.'’-]*){{0,2}})(?: +{_TIME})?:[ \t])",
+    rf"^ ?(?:{_TIME} +)?(?:(?:[-*] )?\*\*([^*\n]{{1,40}}?)(?: {_TIME})?:? ?\*\*(?: *{_TIME})?"
+    rf"(?: *[:–—-]|(?<=:\*\*)|[ \t]*$)|({_NAME})(?:(?: +{_TIME})?:(?:[ \t]|$)|[ \t]+{_TIME}[ \t]*$))",
 )
 _OF_A_MEETING = re.compile(
     r"\b(?:meeting|minutes|transcript|attendees|participants|moderator|interview|podcast|hearing|stand-?up)\b", re.I
 )
+# These open the minutes' own notes, or the lines of a log.
 _NOT_A_NAME = re.compile(
-    r"(?:note|tip|warning|example|decision|action|date|time|agenda|summary|attendees|location|duration|video)s?\b", re.I
+    r"(?:note|tip|warn(?:ing)?|example|decision|action|date|time|agenda|summary|attendees|location|duration|video"
+    r"|next step|todo|info|error|debug|trace|fatal|critical)s?\b",
+    re.I,
 )
 _LEAST_TURNS = 4
 
@@ -25,12 +29,14 @@ _LEAST_TURNS = 4
 def outline_minutes(text: str) -> Outline | None:
     lines = text.replace("\xa0", " ").split("\n")
     openings = {at: found for at, line in enumerate(lines) if (found := _opening(line))}
-    counts = Counter(speaker for speaker, _, _ in openings.values())
+    counts = Counter(speaker for speaker, _, _ in openings.values() if speaker)
     framing = " ".join([*lines[:12], *(line for line in lines if line.startswith("#"))])
-    is_timed = sum(bool(time) for _, time, _ in openings.values()) > len(openings) / 2
-    is_a_meeting = is_timed or _OF_A_MEETING.search(framing) or re.match(r"\s*#?.{0,60}\b[Cc]all\b", text)
-    if len(openings) < _LEAST_TURNS or sum(count > 1 for count in counts.values()) < 2 or not is_a_meeting:
+    is_timed = sum(bool(time) for _, time, _ in openings.values()) > counts.total() / 2
+    is_a_meeting = is_timed or _OF_A_MEETING.search(framing) or re.match(r"\s*#?.{0,60}(?<![\w-])[Cc]all\b", text)
+    if counts.total() < _LEAST_TURNS or sum(count > 1 for count in counts.values()) < 2 or not is_a_meeting:
         return None
+    fenced = fenced_lines(text)
+    openings = {at: found for at, found in openings.items() if at not in fenced}
     items: list[Turn | Block] = []
     since = ""
     for start, end in zip([0, *openings], [*openings, len(lines)], strict=True):
@@ -46,19 +52,21 @@ def outline_minutes(text: str) -> Outline | None:
         items += [Turn(speaker, blocks[:own]), *blocks[own:]]
         since = [since, *re.findall(rf"\[~?({_CLOCK})\]\(", source)][-1]
     spoken = sum(len(block.text) for item in items if isinstance(item, Turn) for block in item.blocks)
-    if spoken < sum(len(item.text) for item in items if isinstance(item, Block)) / 2:
+    if not spoken or spoken < sum(len(item.text) for item in items if isinstance(item, Block)) / 2:
         return None
     title = next((item for item in items[:4] if isinstance(item, Block) and item.kind == "heading"), None)
     return outline_transcript(title.title if title else "", [item for item in items if item is not title])
 
 
 def _opening(line: str) -> tuple[str, str, str] | None:
-    """The speaker, the time, and the rest of the line."""
+    """The speaker, the time, and the rest of the line. A note has no speaker."""
     found = _OPENING.match(line)
-    speaker = (found[2] or found[4]).strip() if found else ""
-    if not found or _NOT_A_NAME.match(speaker) or not 0 < len(speaker.split()) <= 5:
+    speaker = (found[2] or found[5]).strip() if found else ""
+    if not found or not 0 < len(speaker.split()) <= 5:
         return None
-    return speaker, found[1] or found[3] or found[5] or "", line[found.end() :].strip()
+    if _NOT_A_NAME.match(speaker):
+        return "", "", line
+    return speaker, next(filter(None, found.group(1, 3, 4, 6, 7)), ""), line[found.end() :].strip()
 
 
 def _in_full(time: str) -> str:

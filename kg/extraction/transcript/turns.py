@@ -51,7 +51,7 @@ def outline_transcript(title: str, items: list[Turn | Block]) -> Outline:
     root = nest(Block("heading", "", title or "Call", attributes={"speakers": speakers}), blocks)
     for section in list(root.walk()):
         if turn := heads.get(id(section.head)):
-            section.level, section.items = "turn", [*turn.blocks[1:]]
+            section.level, section.items = "turn", [*turn.blocks[1:], *section.items]
     root.doc_id = slug(title, limit=80) or f"call-{hashlib.sha256(spoken.encode()).hexdigest()[:8]}"
     root.doc_type = TRANSCRIPT
     return Outline(root)

@@ -3,6 +3,8 @@
 import html
 import itertools
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import webvtt
 
@@ -13,6 +15,10 @@ from kg.extraction.text import storable
 from kg.extraction.transcript.turns import Turn, outline_transcript
 
 _SPEAKER = re.compile(r"([^\s:][^:.?!,]{0,48}(?:[.,][^:.?!,]{0,20})?): +(?=\S)")
+_VOICE = re.compile(r"<v(?:\.[\w.-]+)?[ \t]+([^<>\n]+)>")
+_WORD_TIME = re.compile(r"<\d[\d:]+\.\d{3}>")
+# Any other "<" is text.
+_TAG = re.compile(rf"</?(?:[cibuv]|ruby|rt|lang)(?:[. ][^<>\n]*)?>|{_WORD_TIME.pattern}")
 # Cues are joined until there are so many words and a sentence ends, or twice as many.
 _WORDS = 40
 
@@ -23,8 +29,7 @@ def outline_vtt(text: str) -> Outline:
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError, ValueError) as error:
         raise UnreadableFileError(f"it is not WebVTT ({str(error).rstrip('.')}); export it again") from error
     timings = len(re.findall(r"^[^\n]*\d\s*-->.*\n[ \t]*\S", text, re.M))
-    said = [(cue.voice or "", cue.start[:8], storable(html.unescape(cue.text))) for cue in cues]
-    spoken = _with_speakers([cue for cue in said if cue[2]])
+    spoken = _with_speakers(list(_lines(cues, is_rolling=bool(_WORD_TIME.search(text)))))
     turns: list[Turn | Block] = [
         Turn(speaker, _joined([(time, words) for _, time, words in run]))
         for speaker, run in itertools.groupby(spoken, lambda cue: cue[0])
@@ -35,10 +40,25 @@ def outline_vtt(text: str) -> Outline:
     return outline
 
 
+def _lines(cues: list[Any], *, is_rolling: bool) -> Iterator[tuple[str, str, str]]:
+    """Each voice in each cue, with the time and its words. Rolling captions show a line in several cues."""
+    last = ""
+    for cue in cues:
+        unnamed, *voiced = _VOICE.split(cue.raw_text)
+        for voice, said in [("", unnamed), *itertools.batched(voiced, 2)]:
+            new = []
+            for line in filter(None, (storable(html.unescape(part)) for part in _TAG.sub("", said).split("\n"))):
+                new += [] if is_rolling and line == last else [line]
+                last = line
+            if new:
+                yield html.unescape(voice), cue.start[:8], " ".join(new)
+
+
 def _with_speakers(cues: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
     """A name before a colon is a speaker only in a file that names them so. A cue with none goes on with the last."""
     labels = [_SPEAKER.match(words) for _, _, words in cues]
-    is_labelled = sum(map(bool, labels)) > len(cues) / 5 and not any(voice for voice, _, _ in cues)
+    count = sum(map(bool, labels))
+    is_labelled = count > len(cues) / 5 and (count > 1 or len(cues) == 1) and not any(voice for voice, _, _ in cues)
     named, speaker = [], ""
     for (voice, time, words), label in zip(cues, labels, strict=True):
         if is_labelled and label and len(label[1].split()) <= 6:
