@@ -1,7 +1,9 @@
 """The limits that the web API and the MCP server share, since neither's caller is the library's owner."""
 
+import itertools
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import kg
@@ -10,10 +12,22 @@ MOST_HITS = 100
 CYPHER_SECONDS, MOST_ROWS = 5, 1000
 
 
-def cypher(library: kg.Library, query: str, parameters: dict[str, Any] | None) -> dict[str, Any]:
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[list[Any]]
+    # How many rows the query gave, shown or not.
+    total: int
+
+
+def cypher(library: kg.Library, query: str, parameters: dict[str, Any] | None, most_characters: int) -> Table:
     # It counts as reading, but reads files and calls addresses.
     if len(query) > 20_000 or re.search(r"LOAD\s*(?:/[/*].*)?CSV", query, re.I | re.S):
-        raise kg.QueryError("LOAD CSV, and a query of over 20,000 characters, are not allowed here; use `kg cypher`.")
+        raise kg.QueryError(
+            "LOAD CSV, and a query of over 20,000 characters, are not allowed here; "
+            "use a parameter for such text, or `kg cypher`."
+        )
     table = library.cypher(query, parameters, timeout=CYPHER_SECONDS)
     rows = json.loads(table.head(MOST_ROWS).to_json(orient="values", double_precision=15, default_handler=str))
-    return {"columns": list(table.columns), "rows": rows, "total": len(table)}
+    sizes = itertools.accumulate(len(str(row)) for row in rows)
+    return Table(list(table.columns), rows[: sum(size <= most_characters for size in sizes)], len(table))

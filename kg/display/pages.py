@@ -56,7 +56,8 @@ def highlighted(entry: Entry, number: int, boxes: list[Box], password: str | Non
     data = original(entry).data
     with _mutex, pymupdf.open(stream=data, filetype="pdf") as document:
         if document.needs_pass and not document.authenticate(password or ""):
-            raise NotFoundError(f"{name} is locked; give its password to see its pages.")
+            cause = "has another password" if password else "is locked"
+            raise NotFoundError(f"{name} {cause}; give the right one to `kg serve --password`, or as `password`.")
         if not 1 <= number <= len(document):
             raise NotFoundError(f"{name} has no page {number}; its last is {len(document)}.")
         page = document[number - 1]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import ConfigDict
+
 from kg.errors import require_extra
 from kg.integrations.metadata import metadata_of
 from kg.library import Library
@@ -13,11 +15,14 @@ from langchain_core.retrievers import BaseRetriever  # noqa: E402
 
 
 class KgRetriever(BaseRetriever):
+    model_config = ConfigDict(extra="forbid")
+
     library: Library
     k: int = 10
     # Those of `Library.search`, such as `where`.
     options: dict[str, Any] = {}  # noqa: RUF012
 
-    def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
-        hits = self.library.search(query, self.k, **self.options)
+    def _get_relevant_documents(self, query: str, *, run_manager: Any, **given: Any) -> list[Document]:
+        options: dict[str, Any] = {"k": self.k, **self.options, **given}
+        hits = self.library.search(query, **options)
         return [Document(hit.text, id=hit.chunk_ids[0], metadata=metadata_of(hit)) for hit in hits]

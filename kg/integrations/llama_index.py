@@ -16,11 +16,12 @@ class KgRetriever(BaseRetriever):
     def __init__(self, library: Library, k: int = 10, options: dict[str, Any] | None = None) -> None:
         """The options are those of `Library.search`, such as `where`."""
         super().__init__()
-        self._library, self._k, self._options = library, k, options or {}
+        self._library = library
+        self._options: dict[str, Any] = {"k": k, **(options or {})}
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         nodes = []
-        for hit in self._library.search(query_bundle.query_str, self._k, **self._options):
+        for hit in self._library.search(query_bundle.query_str, **self._options):
             node = TextNode(id_=hit.chunk_ids[0], text=hit.text, metadata=metadata_of(hit))
             # A prompt needs the citation, and not the file's path or kg's ids.
             node.excluded_llm_metadata_keys = [key for key in node.metadata if key != "citation"]

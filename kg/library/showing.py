@@ -1,6 +1,7 @@
 """Pages and drawings."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from kg.display import notebook
 from kg.display.drawing import Drawing, drawing
@@ -8,9 +9,10 @@ from kg.display.pages import Picture, highlighted, original
 from kg.errors import NotFoundError, QueryError, StoreError
 from kg.library.base import Base
 from kg.retrieval import lookup
-from kg.schema import Chunk, Hit
+from kg.schema import Chunk, Concept, Hit
 
-Shown = str | Chunk | Hit | Iterable[str | Chunk | Hit]
+One = str | Chunk | Hit | Concept
+Shown = One | Iterable[One]
 
 
 class Showing(Base):
@@ -47,6 +49,10 @@ class Showing(Base):
             return None
 
     def _chunks(self, shown: Shown) -> list[Chunk]:
-        items = [shown] if isinstance(shown, str | Chunk | Hit) else shown
-        names = [name for item in items for name in (item.chunk_ids if isinstance(item, Hit) else [item])]
+        items = [shown] if isinstance(shown, One) else shown
+        names: list[Any] = [
+            name
+            for item in items
+            for name in (item.chunk_ids if isinstance(item, Hit) else [getattr(item, "chunk_id", item)])
+        ]
         return self._store.read(lambda index: [lookup.chunk(index, name) for name in names])

@@ -45,6 +45,7 @@ def outline(index: Index, name: str) -> list[Chunk]:
 
 
 def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[str] | None = None) -> list[Step]:
+    edge_types = [edge_types] if isinstance(edge_types, str) else edge_types
     if unknown := set(edge_types or ()) - set(EDGE_TYPES):
         raise QueryError(f"There is no edge type {min(unknown)!r}; use any of: {', '.join(EDGE_TYPES)}.")
     edges = index.snapshot.edges("end = ?" if inward else "start = ?", start.chunk_id)

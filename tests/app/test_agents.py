@@ -2,6 +2,7 @@ import asyncio
 import os
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
 from support import HOSTILE
 
@@ -45,6 +46,9 @@ def test_the_langchain_retriever(sample, monkeypatch):
     assert (
         documents[0].metadata["citation"].startswith("Pub. 9") and asyncio.run(retriever.ainvoke("dues")) == documents
     )
+    assert retriever.invoke("dues", k=1) == documents[:1]
+    with pytest.raises(ValueError, match="where"):
+        KgRetriever(library=sample, where={})
 
 
 def test_the_llama_index_retriever_in_a_query_engine(sample):

@@ -56,6 +56,7 @@ def test_a_changed_file_is_not_shown_under_old_highlights(library, files):
         ("api/stats", {"host": "localhost.example.org"}, 403),
         ("", {"host": "example.org"}, 403),
         ("api/stats", {"sec-fetch-site": "cross-site"}, 403),
+        ("api/stats", {"origin": "http://example.org"}, 403),
         ("api/page?id=/etc/passwd", {}, 404),
         ("static/%2e%2e/api.py", {}, 404),
         ("api/search?q=", {}, 400),

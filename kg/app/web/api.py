@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 import kg
 from kg.app import answers
@@ -27,6 +28,11 @@ class Found:
     query: str
     hits: list[kg.Hit]
     concepts: list[kg.Concept]
+
+
+@dataclass
+class Failure:
+    error: str
 
 
 class Json(Response):
@@ -52,6 +58,10 @@ def make_app(library: kg.Library, token: str | None = None, password: str | None
         status = 404 if isinstance(error, kg.NotFoundError) else 400 if isinstance(error, kg.QueryError) else 503
         return Json({"error": str(error)}, status)
 
+    @app.exception_handler(HTTPException)
+    def refused(_: Request, error: HTTPException) -> Response:
+        return JSONResponse({"error": f"{error.detail}; /openapi.json lists the routes."}, error.status_code)
+
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
@@ -61,7 +71,7 @@ def make_app(library: kg.Library, token: str | None = None, password: str | None
 
 
 def _routes(library: kg.Library, password: str | None) -> APIRouter:
-    api = APIRouter()
+    api = APIRouter(responses={"4XX": {"model": Failure, "description": "The cause, and the fix"}})
 
     @api.get("/search", response_model=Found)
     def search(
@@ -93,7 +103,11 @@ def _routes(library: kg.Library, password: str | None) -> APIRouter:
 
     @api.get("/neighbourhood")
     def neighbourhood(ids: Ids) -> Response:
-        """The edges to and from some chunks, with their evidence, and the nodes that they join."""
+        """The edges to and from some chunks, with their evidence, and the nodes that they join.
+
+        `nodes` have id, label, kind, citation and text. `edges` have id, source, target, type, evidence, condition,
+        confidence and created_by.
+        """
         centres = [library.chunk(name) for name in ids]
         steps = [step for chunk in centres for step in (*library.edges_from(chunk), *library.edges_to(chunk))]
         nodes = {chunk.chunk_id: chunk for chunk in (*centres, *(step.chunk for step in steps))}
@@ -110,18 +124,18 @@ def _routes(library: kg.Library, password: str | None) -> APIRouter:
         return Json(library.field(doc_id, name, revision=revision))
 
     @api.get("/concepts", response_model=list[kg.Concept])
-    def concepts(name: str) -> Response:
-        """The concepts of a title or an id."""
+    def concepts(name: str | None = None) -> Response:
+        """All concepts, or those of a title or an id."""
         return Json(library.concepts(name))
 
     @api.get("/stats")
     def stats() -> Response:
-        """The library's files, and counts of its nodes and edges."""
+        """The library's `files`, the values of its `filters`, and counts, as `kg stats --json` gives them."""
         return Json(library.stats())
 
-    @api.post("/cypher")
+    @api.post("/cypher", response_model=answers.Table)
     def cypher(query: Annotated[str, Body()], parameters: Annotated[dict[str, Any] | None, Body()] = None) -> Response:
-        """A read-only query, stopped after 5 seconds. `total` counts its rows, of which 1,000 are given."""
-        return Json(answers.cypher(library, query, parameters))
+        """A read-only query, stopped after 5 seconds. `total` counts its rows, of which up to 1,000 are given."""
+        return Json(answers.cypher(library, query, parameters, 2_000_000))
 
     return api

@@ -48,7 +48,9 @@ class Guard:
             return 403, "The Host header does not name this machine; use localhost, or serve with --token."
         if not path.startswith("/api/"):
             return None
-        if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+        # Over plain HTTP to another machine, a browser sends only the origin.
+        is_own = headers.get("origin", "").partition("://")[2] in ("", headers.get("host"))
+        if headers.get("sec-fetch-site", "none" if is_own else "cross-site") not in ("none", "same-origin"):
             return 403, "Other sites may not call this API."
         given = headers.get("authorization", "").removeprefix("Bearer ")
         if self._token and not secrets.compare_digest(given.encode(), self._token.encode()):

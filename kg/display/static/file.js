@@ -1,13 +1,14 @@
 // The stand-alone file. It holds a whole graph, and draws it whole if it is small, or else around one node at a time.
 
 const graph = JSON.parse(document.getElementById("data").textContent);
-const MOST_DRAWN = 80;
+const MOST_DRAWN = 30;
 const matches = element("ul", { class: "matches" });
 const reading = element("div", { class: "reading", "aria-live": "polite" });
 const finder = element("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", input: find });
+const key = element("p", { class: "quiet" }, "Click a node to move to it. ○ is not in the library; ◆ is a concept. Each edge has the colour of its type in the list.");
 const stage = element("main");
-document.body.append(element("aside", {}, finder, matches, reading), stage);
-const view = new Neighbourhood(stage, focusOn, MOST_DRAWN);
+document.body.append(element("aside", {}, finder, matches, reading, key), stage);
+const view = new Neighbourhood(stage, focusOn, graph.nodes.length <= MOST_DRAWN ? MOST_DRAWN : 16);
 
 function find() {
   const words = finder.value.toLowerCase().split(/\s+/).filter(Boolean);

@@ -59,13 +59,20 @@ class Neighbourhood {
     // Where not all fit, each type gets its turn.
     const seen = {};
     const turns = new Map(shown.map((edge) => [edge, (seen[edge.type] = (seen[edge.type] ?? 0) + 1)]));
-    for (const edge of shown.toSorted((a, b) => turns.get(a) - turns.get(b))) if (drawn.size < this.mostDrawn) drawn.add(edge.source).add(edge.target);
+    for (const edge of shown.toSorted((a, b) => turns.get(a) - turns.get(b))) if (drawn.size < this.mostDrawn + centres.length) drawn.add(edge.source).add(edge.target);
     this.rows = new Map(shown.slice(0, 300).map((edge) => [edge.id, this.row(edge, byId, isCentre)]));
     const rest = shown.length - this.rows.size;
     this.list.replaceChildren(...this.rows.values(), ...(rest ? [element("li", { class: "quiet" }, `and ${rest} more`)] : []));
     if (!shown.length) this.list.append(element("li", { class: "quiet" }, "No edges lead to or from this."));
-    const among = shown.filter((edge) => drawn.has(edge.source) && drawn.has(edge.target));
-    this.draw([...drawn].map((id) => byId.get(id)), among, isCentre, among.every(touches));
+    // A hit's chunks are drawn as one node.
+    const one = (id) => (isCentre(id) ? centres[0] : id);
+    const among = shown
+      .filter((edge) => drawn.has(edge.source) && drawn.has(edge.target) && one(edge.source) !== one(edge.target))
+      .map((edge) => ({ ...edge, source: one(edge.source), target: one(edge.target) }));
+    const distinct = [...new Map(among.map((edge) => [`${edge.source} ${edge.type} ${edge.target}`, edge])).values()];
+    const more = centres.length > 1 ? `, and ${centres.length - 1} more` : "";
+    const named = (node) => ({ ...node, label: shortened(node.label, 34) + (isCentre(node.id) ? more : "") });
+    this.draw([...new Set([...drawn].map(one))].map((id) => named(byId.get(id))), distinct, isCentre, among.every(touches));
   }
 
   row(edge, byId, isCentre) {
@@ -75,7 +82,7 @@ class Neighbourhood {
       return isCentre(id) ? element("span", {}, name) : element("button", { class: "link", title: node.citation, click: () => this.open(id) }, name);
     };
     const mark = () => this.select(edge.id);
-    const far = byId.get(isCentre(edge.target) ? edge.source : edge.target);
+    const far = byId.get(isCentre(edge.target) || byId.get(edge.target).kind === "external" ? edge.source : edge.target);
     return element("li", { mouseenter: mark, focusin: mark },
       element("div", {}, end(edge.source), " ", badge(edge.type), " ", end(edge.target)),
       edge.condition && element("div", { class: "condition" }, `Only ${edge.condition}`),
@@ -92,30 +99,30 @@ class Neighbourhood {
   draw(nodes, edges, isCentre, isStar) {
     this.drawing?.destroy();
     const ring = nodes.filter((node) => !isCentre(node.id));
-    const middle = nodes.filter((node) => isCentre(node.id));
     const wide = Math.min(1.7, Math.max(1, this.canvas.clientWidth / (this.canvas.clientHeight || 1)));
-    const radius = Math.max(120, 14 * ring.length, 32 * middle.length);
+    const radius = Math.max(120, 14 * ring.length);
     const place = (node) => {
       const angle = (2 * Math.PI * (ring.indexOf(node) + 0.5)) / ring.length;
-      if (isCentre(node.id)) return { x: 0, y: 50 * (middle.indexOf(node) - (middle.length - 1) / 2) };
+      if (isCentre(node.id)) return { x: 0, y: 0 };
       return { x: wide * radius * Math.sin(angle), y: -radius * Math.cos(angle) };
     };
     this.drawing = cytoscape({
       container: this.canvas,
       elements: [
         ...nodes.map((node) => ({
-          data: { id: node.id, label: shortened(node.label, 34) },
-          classes: [node.kind, isCentre(node.id) ? "centre" : ""],
+          data: { id: node.id, label: node.label },
+          classes: [node.kind, isCentre(node.id) ? "centre" : "", isStar && place(node).y < -1 ? "above" : ""],
           position: place(node),
         })),
         ...edges.map((edge) => ({ data: { ...edge, colour: EDGE_COLOURS[edge.type] }, classes: edge.condition ? "sometimes" : "" })),
       ],
-      layout: isStar && nodes.length < 20 ? { name: "preset" } : { name: "cose", animate: false, nodeDimensionsIncludeLabels: true, idealEdgeLength: 70 },
+      layout: isStar ? { name: "preset" } : { name: "cose", animate: false, nodeDimensionsIncludeLabels: true, idealEdgeLength: 70 },
       style: [
         { selector: "node", style: {
           label: "data(label)", width: 15, height: 15, "background-color": "#66748a", color: "#1c2430", "font-size": 11,
           "font-family": "system-ui, sans-serif", "text-wrap": "wrap", "text-max-width": 96, "text-valign": "bottom",
           "text-margin-y": 3, "text-background-color": "#fff", "text-background-opacity": 0.85 } },
+        { selector: ".above", style: { "text-valign": "top", "text-margin-y": -3 } },
         { selector: ".external", style: { "background-color": "#fff", "border-width": 2, "border-color": "#8a7458" } },
         { selector: ".conceptual", style: { shape: "diamond", width: 19, height: 19, "background-color": "#9a5fb0" } },
         { selector: ".centre", style: { width: 23, height: 23, "background-color": "#f2b50c", "font-weight": "bold" } },

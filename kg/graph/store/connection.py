@@ -88,7 +88,8 @@ class Connection:
             except redis.ResponseError as error:
                 if "read-only" in str(error):
                     raise QueryError(
-                        "This query writes, and cypher is read-only; pass write=True or --write to allow it."
+                        "This query writes, and cypher is read-only; "
+                        "only `kg cypher --write` or `write=True` allows it."
                     ) from None
                 raise QueryError(f"FalkorDB refused the query: {' '.join(str(error).split())}") from None
             if len(result.result_set) == (cap := client.config_get("RESULTSET_SIZE")):

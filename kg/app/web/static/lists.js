@@ -30,14 +30,17 @@ function conceptCard(concept) {
 
 function hitCard(hit) {
   const { via } = hit;
-  const why = via.edge_type
+  // A merged hit is titled by its best chunk, so the preview starts there.
+  const start = Math.max(0, `\n${hit.text}`.indexOf(`\n${hit.title}`));
+  const preview = hit.text.startsWith(hit.title, start) ? hit.text.slice(start + hit.title.length).replace(/^:?\s+/, "") : hit.text;
+  const why = via.edge_type === "parent_of" ? [badge("nearby"), ` ${via.from_title} in the outline`] : via.edge_type
     ? [badge(via.edge_type), ` from ${via.from_title}${via.condition && `, only ${via.condition}`}: “${shortened(via.evidence, 180)}”`]
     : [badge("direct_match")];
   return element("li", { class: "hit" },
     element("h3", {}, opener(hit.chunk_ids, shortened(hit.title || hit.doc_id, 110))),
     element("div", { class: "citation" }, hit.citation),
     element("div", { class: "quiet" }, hit.breadcrumb.slice(1).join(" › ")),
-    element("p", { class: hit.doc_type === "code" && "code" }, hit.text.startsWith(hit.title) ? hit.text.slice(hit.title.length).replace(/^:?\s+/, "") : hit.text),
+    element("p", { class: hit.doc_type === "code" && "code" }, preview || hit.text),
     element("div", { class: "quiet" }, why));
 }
 

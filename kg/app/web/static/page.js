@@ -8,15 +8,15 @@ const byId = (id) => document.getElementById(id);
 const form = byId("search");
 const FIELDS = ["q", "doc_id", "doc_type", "year", "where"];
 const LISTS = { search: searchList, documents: documentList, cypher: cypherBox };
-const around = new Neighbourhood(byId("around"), (id) => go(toChunks([id])), 13);
+const around = new Neighbourhood(byId("around"), (id) => go(toChunks([id])), 11);
 const listed = () => [...byId("list").querySelectorAll("li a[href]")];
 let stats, shownList, latest = 0;
 
 function fillFilters() {
   const { doc_id, doc_type, revision } = stats.filters;
   const choices = {
-    doc_id: ["Any document", doc_id],
-    doc_type: ["Any kind", doc_type],
+    doc_id: ["Document", doc_id],
+    doc_type: ["Kind", doc_type],
     year: ["Newest", [...new Set(revision.map((value) => value.slice(0, 4)))]],
   };
   for (const [name, [all, values]] of Object.entries(choices)) {
@@ -54,6 +54,7 @@ async function show(isLatest) {
   const [passage, graph] = await Promise.all([passageView(ids, state), request("neighbourhood", { id: ids })]);
   if (!isLatest()) return;
   byId("passage").replaceChildren(...passage);
+  scrollTo(0, 0);
   around.show(graph, ids);
   if (document.activeElement === document.body) byId("passage").focus({ preventScroll: true });
 }
@@ -93,7 +94,7 @@ document.addEventListener("keydown", (event) => {
     const at = links.findIndex((link) => link.closest(".chosen") ?? link === document.activeElement);
     const next = links[at + (event.key === "j" ? 1 : -1)];
     next?.focus();
-    if (next?.dataset.ids) next.click();
+    if (next?.dataset.ids) go(next.getAttribute("href"), current().has("id"));
   }
 });
 addEventListener("popstate", render);

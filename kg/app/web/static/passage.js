@@ -40,6 +40,7 @@ export async function passageView(ids, state) {
     image.addEventListener("click", () => image.classList.toggle("zoomed"));
     return [head, sheet, element("details", { class: "as-text" }, element("summary", {}, "As text"), text)];
   } catch (error) {
+    head.querySelector("[aria-label='Next page']").remove();
     return plainly(error.message);
   }
 }

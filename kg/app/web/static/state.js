@@ -16,8 +16,8 @@ export function address(changes, from = current()) {
   return `?${from}`;
 }
 
-export function go(href) {
-  history.pushState(null, "", href);
+export function go(href, inPlace = false) {
+  history[inPlace ? "replaceState" : "pushState"](null, "", href);
   dispatchEvent(new Event("popstate"));
 }
 
