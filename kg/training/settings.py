@@ -26,7 +26,7 @@ class Recipe:
     """docs/training.md explains each setting."""
 
     mix: str | Mapping[str, float] = "default"
-    negatives: Collection[str] = NEGATIVE_KINDS
+    negatives: Collection[str] = ("distant", "near")
     writer: str | None = DEFAULT_WRITER
     size: int = 20_000
     seed: int = 0

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import datasets
 import deltalake
@@ -11,9 +12,9 @@ from support import recipe, run_kg
 import kg
 from kg.training.batches import batches
 from kg.training.corpus import Corpus
-from kg.training.settings import KINDS
+from kg.training.settings import KINDS, NEGATIVE_KINDS
 
-GRAPH = recipe(mix="graph")
+GRAPH = recipe(mix="graph", negatives=NEGATIVE_KINDS)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def test_every_kind_is_drawn_without_copies_and_the_mix_is_reported(sample, pair
     assert len({(pair.anchor, pair.positive) for pair in pairs}) == len(pairs)
     assert pairs.dropped and pairs.mix["neighbour"] < 0.25
     assert all({pair.anchor_id, pair.positive_id} <= set(sample.graph) and 0 < pair.weight <= 1 for pair in pairs)
-    assert sample.pairs(recipe=GRAPH) == pairs != sample.pairs(recipe=recipe(mix="graph", seed=1))
+    assert sample.pairs(recipe=GRAPH) == pairs != sample.pairs(recipe=replace(GRAPH, seed=1))
 
 
 def test_a_mix_that_can_be_reached_is(sample):
