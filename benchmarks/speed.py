@@ -2,7 +2,8 @@
 
 python benchmarks/speed.py SHARED_FOLDER PEERS_PYTHON [PART...]
 
-The parts are peers, features and scale; by default all. Each line printed is a JSON object.
+The parts are peers, evidence (score them on every question), features and scale; by default all.
+Each line printed is a JSON object.
 """
 
 import json
@@ -67,6 +68,11 @@ def main(shared: Path, peers_python: str, parts: list[str], scratch: Path) -> No
     note.write_text(NOTE)
     add = build("core", [corpus / "irs/core"], core)
     if "peers" in parts:
+        if "evidence" not in parts:
+            # The reranking peer takes seconds for each question.
+            few = scratch / "questions.jsonl"
+            few.write_text("\n".join(questions.read_text().splitlines()[::12]))
+            questions = few
         scores = output(sys.executable, shared / "tools/score_search.py", questions, "--store", core)
         report("kg", **json.loads(scores.splitlines()[-1]))
         for peer in ("plain", "tuned"):
@@ -90,4 +96,4 @@ def main(shared: Path, peers_python: str, parts: list[str], scratch: Path) -> No
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(delete="KG_KEEP" not in os.environ) as folder:
-        main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:] or ["peers", "features", "scale"], Path(folder))
+        main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:] or ["peers", "evidence", "features", "scale"], Path(folder))

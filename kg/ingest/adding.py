@@ -1,6 +1,7 @@
 """Add files: skip what is unchanged, and write each of the rest whole."""
 
 import contextlib
+import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -69,11 +70,14 @@ class _Adder:
     def add(self, found: Found, *, prune: bool) -> None:
         todo = [(path, file) for path in found.files if (file := self._changed(path))]
         sizes = {path: _size(path) for path, _ in todo}
-        total, done = sum(sizes.values()), dict[Path, float]()
+        total, parts, done, counting = sum(sizes.values()), dict[Path, float](), 0.0, threading.Lock()
 
         def advance(path: Path, part: float) -> None:
-            done[path] = part * sizes[path]
-            self.progress(sum(list(done.values())) / total, path.name)
+            nonlocal done
+            with counting:
+                done += (part - parts.get(path, 0)) * sizes[path]
+                parts[path] = part
+                self.progress(min(1.0, done / total), path.name)
 
         password = self.password if isinstance(self.password, str) else None
         with self.preparer.ahead(list(sizes), password, advance) as prepared:

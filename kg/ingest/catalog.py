@@ -15,20 +15,14 @@ class Catalog:
     def __init__(self, entries: dict[str, Entry]) -> None:
         self.entries = entries
         self.by_path = {path: name for name, entry in entries.items() for path in entry.files}
+        self._by_fingerprint = {f.fingerprint: name for name, entry in entries.items() for f in entry.files.values()}
 
     def file(self, path: str) -> File | None:
         return self.entries[self.by_path[path]].files[path] if path in self.by_path else None
 
     def with_fingerprint(self, fingerprint: str) -> str | None:
-        return next(
-            (
-                name
-                for name, entry in self.entries.items()
-                for f in entry.files.values()
-                if f.fingerprint == fingerprint
-            ),
-            None,
-        )
+        name = self._by_fingerprint.get(fingerprint)
+        return name if name in self.entries else None
 
     def release(self, path: str, change: "Change") -> None:
         if (name := self.by_path.pop(path, None)) is None:
