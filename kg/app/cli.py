@@ -1,6 +1,8 @@
 """The `kg` command."""
 
+import itertools
 import os
+import re
 import sys
 
 import typer
@@ -24,7 +26,7 @@ from kg.app.commands.stats import stats
 from kg.app.commands.train import train
 from kg.app.commands.tune import tune
 from kg.app.output import warn
-from kg.errors import KgError
+from kg.errors import KgError, QueryError
 
 app = typer.Typer(
     help="Turn cross-referential documents into a typed graph, and search it.",
@@ -41,8 +43,16 @@ for command in _COMMANDS:
 app.command("eval")(evaluate)
 
 
+def _refuse_stray_url(arguments: list[str]) -> None:
+    """Any other complaint about it would print its password."""
+    for before, argument in itertools.pairwise(arguments):
+        if re.match(r"falkors?:\S*@", argument) and before != "--store":
+            raise QueryError("A store's URL goes after --store, or in KG_STORE.")
+
+
 def main() -> None:
     try:
+        _refuse_stray_url(sys.argv)
         app(prog_name="kg")
     except KgError as error:
         for line in str(error).splitlines():

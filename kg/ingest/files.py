@@ -54,7 +54,9 @@ def find_files(paths: Iterable[PathLike]) -> Found:
                 else:
                     found.files.append(file)
         elif not path.exists():
-            found.failed[str(path)] = "there is no such file or folder; check the path"
+            found.failed[str(path)] = (
+                "there is no such file or folder; check the path, or `kg remove` it if it is gone for good"
+            )
         elif path.suffix.lower() in PARSED and not _has_parsers():
             found.failed[str(path)] = install_hint("code")
         elif path.suffix.lower() in SUFFIXES:

@@ -114,7 +114,10 @@ class Store:
             held = self._snapshot.record()
         if held is None or held["version"] != version:
             # During another's write, the library as it stood before is the one to read.
-            with self.connection.lock(wait=held is None or not version.startswith(_OPEN)) as locked:
+            may_lag = held is not None and version.startswith(_OPEN)
+            # So it is after a failed write to a folder, while a full disk keeps that from being finished.
+            faults = (StoreError, sqlite3.OperationalError) if may_lag and isinstance(self.location, Folder) else ()
+            with contextlib.suppress(*faults), self.connection.lock(wait=not may_lag) as locked:
                 if locked:
                     self._settle()
         return self.read_as_held(reader)
@@ -195,12 +198,12 @@ class Store:
         if self.connection.graph_exists():
             raise StoreError(f"{self.location} is a graph that kg did not make; give another name.")
         if isinstance(self.location, Folder) and not (self.location.version() or _OPEN).startswith(_OPEN):
-            raise self._lost()
+            raise self.lost()
         self.embedder(None).check()
         export = self.embedder(None).export
         return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex}
 
-    def _lost(self) -> StoreError:
+    def lost(self) -> StoreError:
         return StoreError(
             f"The store {self.location} has lost its database files; restore them from a copy, or build a new store."
         )
@@ -212,7 +215,7 @@ class Store:
         db, documents = self.connection, self.documents
         record = db.record()
         if record is None:
-            raise self._missing() if self._version().startswith(_OPEN) else self._lost()
+            raise self._missing() if self._version().startswith(_OPEN) else self.lost()
         is_unfinished = record["version"].startswith(_OPEN) or record["version"] != self._version()
         if is_unfinished:
             documents.prepare()

@@ -41,6 +41,8 @@ class Browsing(Base):
         from kg.graph.views import frame, plain
 
         self._store.read(lambda _: None)
+        if self._store.connection.record() is None:
+            raise self._store.lost()
         if write:
             with self._store.writing():
                 self._store.connection.update_record(epoch=uuid.uuid4().hex)

@@ -73,3 +73,11 @@ def test_escapes_and_markup_in_a_document_stay_text(tmp_path):
     )
     assert "\x1b" not in output
     assert "[/bold] text" in output
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--store", "falkor:/:S3cret@127.0.0.1:1/x"], ["falkor://:S3cret@127.0.0.1:1/x"]]
+)
+def test_a_misplaced_password_is_not_printed(tmp_path, arguments):
+    run = run_kg("stats", *arguments, cwd=tmp_path)
+    assert run.returncode == 1 and "URL" in run.stderr and "S3cret" not in run.stderr

@@ -31,6 +31,10 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, sample, kilobytes):
         library.add(SAMPLE / "p9-2030.md")
     run = run_kg("add", SAMPLE, "--store", store, preexec_fn=limited(resource.RLIMIT_FSIZE, kilobytes << 10))
     assert run.returncode == 1 and "space" in run.stderr and "Traceback" not in run.stderr
+    assert (
+        "Pub. 9"
+        in run_kg("search", "dues", "--store", store, preexec_fn=limited(resource.RLIMIT_FSIZE, kilobytes << 10)).stdout
+    )
     with kg.open(store) as library:
         assert library.search("dues", where={"doc_id": "Pub. 9"})
         library.add(SAMPLE)

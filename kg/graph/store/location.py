@@ -78,7 +78,7 @@ class Server:
 
 
 def locate(store: str | os.PathLike[str]) -> Folder | Server:
-    if "://" not in str(store):
+    if "://" not in str(store) and not str(store).startswith(("falkor:", "falkors:")):
         folder = Folder(Path(store).expanduser().resolve())
         folder.version()
         return folder
