@@ -71,4 +71,4 @@ def writing_to(path: object, *others: type[Exception]) -> Iterator[None]:
         yield
     except kinds as error:
         cause = getattr(error, "strerror", None) or error
-        raise QueryError(f"{path} cannot be written ({cause}); free some space, or choose another path.") from error
+        raise QueryError(f"{path} cannot be written ({cause}); choose another path.") from error

@@ -89,8 +89,14 @@ def make_pairs(corpus: Corpus, recipe: Recipe, written: dict[str, list[str]], pr
     return pairs
 
 
-def check_before_training(store: Store, output: Path, base: PathLike | None, *, tracked: bool) -> Embedder:
+def check_before_training(
+    store: Store, output: Path, base: PathLike | None, deciding: list[Question] | None, *, tracked: bool
+) -> Embedder:
     """Raise now what would otherwise be found after minutes of work, and return the model to start from."""
+    if deciding and len(deciding) < validation.LEAST_QUESTIONS:
+        raise QueryError(
+            f"{len(deciding)} questions cannot show a gain; give {validation.LEAST_QUESTIONS} or more, or --no-adopt."
+        )
     for module in ("accelerate", "datasets"):
         require_extra(module, "train", load=False)
     if tracked:

@@ -64,7 +64,7 @@ class Learning(Base):
 
         started, recipe, folder = time.perf_counter(), recipe or Recipe(), absolute(output)
         asked = self._questions(questions)[0] if questions else None
-        start = training.check_before_training(self._store, folder, base, tracked=bool(track))
+        start = training.check_before_training(self._store, folder, base, asked if adopt else None, tracked=bool(track))
         written = training.written_questions(self._store, recipe, claude, announce, progress)
         result = training.train(self._store, start, recipe, written, asked, folder, adopt, progress)
         result.seconds = round(time.perf_counter() - started, 1)

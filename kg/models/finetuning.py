@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -80,6 +81,9 @@ def finetune(base: Export, batches: list[Batch], run: Run, output: Path) -> int:
     model.load_state_dict(trained | blend)
     model.prompts = {"query": base.query_prompt, "document": base.document_prompt}
     model.save(str(output), create_model_card=False)
+    # safetensors writes for its owner alone, unlike the files beside it.
+    for weights in output.glob("*.safetensors"):
+        shutil.copymode(output / "modules.json", weights)
     return int(trainer.state.global_step)
 
 

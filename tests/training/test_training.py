@@ -102,6 +102,11 @@ def test_a_folder_of_other_files_is_not_overwritten(sample, files):
         sample.train(files)
 
 
+def test_too_few_questions_are_refused_before_the_work(sample, tmp_path):
+    with pytest.raises(kg.QueryError, match="20 or more"):
+        sample.train(tmp_path, questions=SAMPLE.parent / "questions.jsonl")
+
+
 def test_only_a_clear_gain_wins():
     def verdict(gains, recall=0.0):
         table = {
