@@ -20,7 +20,7 @@ from kg.models.runtime import batched_by_length, has_bfloat16
 SCALE, MARGIN = 50.0, 0.05
 # The result is this share of the trained weights and the rest of the base's, which keeps what the base knew
 # (Wortsman and others, "Robust fine-tuning of zero-shot models", 2022).
-TRAINED_SHARE = 0.7
+TRAINED_SHARE = 0.4
 TRAINED_LAYERS = 6
 _MOST_TOKENS = 256
 _SECONDS_BETWEEN_CHECKPOINTS = 120

@@ -90,8 +90,6 @@ def _enter(tag: Tag, name: str, number: int) -> Tag:
         inner.row, inner.cell = number, 0
     elif name in ("TD", "TH"):
         inner.cell = number
-    elif name == "LI":
-        inner.in_list = True
     elif name == "Figure":
         inner.in_figure = True
     elif name[:1] == "H" and name[1:].isdigit():

@@ -30,7 +30,6 @@ class Tag:
 
     element: int = 0
     heading: int = 0
-    in_list: bool = False
     in_figure: bool = False
     table: int = 0
     row: int = 0
