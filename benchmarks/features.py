@@ -9,8 +9,17 @@ import httpx
 from timing import KG, median_seconds, output, seconds
 
 import kg
+from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from kg.models.catalog import load_embedder, load_reranker
 
 CYPHER = "MATCH (a)-[:INCLUDES]->(b) RETURN count(*)"
+
+
+def warm(library: kg.Library) -> None:
+    """Load the models, and empty the caches that an earlier store's searches left in them."""
+    library.warm_up()
+    load_reranker(DEFAULT_RERANKER).forget()
+    load_embedder(DEFAULT_EMBEDDER).query.cache_clear()
 
 
 def time_features(store: Path, queries: list[str], note: Path) -> dict[str, list[float | None]]:
@@ -19,7 +28,7 @@ def time_features(store: Path, queries: list[str], note: Path) -> dict[str, list
     with kg.open(store) as library, subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             api = httpx.Client(base_url=json.loads(server.stdout.readline())["url"] + "api", trust_env=False)
-            library.warm_up()
+            warm(library)
             entry, topic = library.field("1099-DIV", "1a")[0], "qualified dividends"
             name, graph = entry.chunk_id, note.with_name("graph.json")
 

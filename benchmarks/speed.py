@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from features import time_features, time_small_add
+from features import time_features, time_small_add, warm
 from timing import KG, median_seconds, output, seconds, timed_add
 
 import kg
@@ -56,9 +56,9 @@ def fill(store: Path, source: Path, folder: Path) -> None:
 
 def time_search(name: str, store: Path, queries: list[str]) -> None:
     with kg.open(store) as library:
-        library.warm_up()
-        warm = round(float(np.median([seconds(library.search, query) for query in queries])), 4)
-    report(name, warm_s=warm, cold_s=median_seconds(output, *KG, "search", queries[0], "--store", store, runs=5))
+        warm(library)
+        median = round(float(np.median([seconds(library.search, query) for query in queries])), 4)
+    report(name, warm_s=median, cold_s=median_seconds(output, *KG, "search", queries[0], "--store", store, runs=5))
 
 
 def main(shared: Path, peers_python: str, parts: list[str], scratch: Path) -> None:

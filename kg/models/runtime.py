@@ -113,6 +113,8 @@ class Runtime:
         if "bfloat16" not in self.export.precisions or not has_bfloat16():
             return self._one_core
         settings = {"NUM_STREAMS": cores(), "INFERENCE_PRECISION_HINT": "bf16", "ENABLE_CPU_PINNING": False}
+        # Kernels are kept for each shape of batch, and by default grow to gigabytes.
+        settings["CPU_RUNTIME_CACHE_CAPACITY"] = "200"
         model = _openvino().compile_model(self.export.folder / "float32.onnx", "CPU", settings)
 
         def infer(feed: Feed) -> Any:
