@@ -46,9 +46,10 @@ class Store:
     def close(self) -> None:
         with self._mutex:
             self._snapshot.close()
-            if self._connection:
-                self._connection.close()
-            self._connection = self._index = None
+            # Let go of first, so that a close that is interrupted is not tried again.
+            connection, self._connection, self._index = self._connection, None, None
+            if connection:
+                connection.close()
 
     @property
     def connection(self) -> "Connection":

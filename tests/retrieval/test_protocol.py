@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import PROTOCOL, SMALL_EMBEDDER, contents, score
+from support import PROTOCOL, SMALL_EMBEDDER, contents, read, score
 
 import kg
 from kg.retrieval.context import citation
@@ -110,9 +110,13 @@ def test_claude_adds_questions_as_vectors_and_imagines_a_doc_comment(library, ap
     assert "doc comment" in api.requests[-1]["system"]
 
 
-def test_the_protocol_corpus(shared, library):
-    library.add(shared / "corpus/protocol")
-    figures = score(
-        "score_search.py", shared / "labels/protocol-questions.jsonl", "--store", library._store.location.path
-    )
-    assert figures["found"] >= 0.88
+def test_real_threads_answer_their_questions(shared, library, tmp_path):
+    lines = (shared / "labels/protocol-questions.jsonl").read_text().splitlines()
+    (tmp_path / "q.jsonl").write_text("\n".join(line for line in lines if json.loads(line)["type"] == "forum"))
+    library.add(shared / "corpus/protocol/forum")
+    assert score("score_search.py", tmp_path / "q.jsonl", "--store", library._store.location.path)["found"] >= 0.88
+
+
+@pytest.mark.parametrize(("folder", "kind"), [("eips", "spec"), ("calls", "transcript")])
+def test_real_specs_and_calls_are_recognised(shared, folder, kind):
+    assert {read(path).chunks[0].doc_type for path in (shared / "corpus/protocol" / folder).iterdir()} == {kind}

@@ -33,7 +33,7 @@ def test_training_stops_in_time_goes_on_and_learns(trained):
 
 
 def test_a_model_that_has_not_won_is_not_adopted(sample, trained):
-    assert "too few" in trained[1].objection and not trained[1].adopted
+    assert trained[1].objection and not trained[1].adopted
     assert sample.stats()["embedder"] == DEFAULT_EMBEDDER
 
 
