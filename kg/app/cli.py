@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import signal
 import sys
 
 import typer
@@ -62,3 +63,6 @@ def main() -> None:
         # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    finally:
+        # From here on only workers are left to stop, and Ctrl-C would print a traceback from Python's exit.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)

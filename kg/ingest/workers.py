@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import multiprocessing.resource_tracker
 import os
 import queue
 import signal
@@ -65,7 +66,7 @@ def _read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document
         )
     _busy.add(worker)
     try:
-        result: Document | KgError = worker.submit(read_document, source, model, chunking).result(time_limit(source))
+        result: Document | KgError = _submit(worker, read_document, source, model, chunking).result(time_limit(source))
     except (loky.BrokenProcessPool, TimeoutError) as error:
         worker.shutdown(wait=False, kill_workers=True)
         raise reader_failed(source, timed_out=isinstance(error, TimeoutError)) from error
@@ -75,6 +76,17 @@ def _read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document
     if isinstance(result, KgError):
         raise result
     return result
+
+
+def _submit(worker: Any, *call: Any) -> Any:
+    """A new process inherits the mask, so Ctrl-C cannot reach it before it is ready to ignore that."""
+    # Starting this would clear the mask.
+    multiprocessing.resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        return worker.submit(*call)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @atexit.register
