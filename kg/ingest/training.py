@@ -41,6 +41,8 @@ def written_questions(
     store: Store, recipe: Recipe, claude: Claude | None, announce: Callable[[Estimate], None], progress: Progress
 ) -> dict[str, list[str]]:
     """Questions from Claude or from the local writer, by chunk id. Both are saved in the store."""
+    if not claude and not recipe.writer:
+        return {}
     with store.frozen() as index:
         corpus = Corpus(index)
     worth = [name for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)]
@@ -51,7 +53,8 @@ def written_questions(
         return _by_claude(store, corpus, chosen, recipe, claude, announce)
     chunks = [chunk for name in chosen if (chunk := corpus.chunks[name]).level != "table"]
     texts = {chunk.chunk_id: passages(chunk, depth=1)[0] for chunk in chunks if len(chunk.text.split()) > _LEAST_WORDS}
-    return _by_writer(store, recipe.writer, texts, progress) if recipe.writer else {}
+    assert recipe.writer
+    return _by_writer(store, recipe.writer, texts, progress)
 
 
 def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> dict[str, list[str]]:
