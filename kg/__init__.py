@@ -19,7 +19,7 @@ from kg.errors import (
     StoreError,
     UnreadableFileError,
 )
-from kg.schema import Chunk, Concept, Edge, Hit, Results, Via
+from kg.schema import Chunk, Concept, Edge, HeldBack, Hit, Results, Via
 
 if TYPE_CHECKING:
     from kg import concepts
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from kg.training.settings import Recipe
 
 __all__ = [
-    "AddError", "AddReport", "Chunk", "Claude", "ClusterError", "Concept", "Edge", "FetchError", "Hit", "KgError",
-    "Library", "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe", "Results",
-    "StoreError", "UnreadableFileError", "Via", "concepts", "fetch", "open",
+    "AddError", "AddReport", "Chunk", "Claude", "ClusterError", "Concept", "Edge", "FetchError", "HeldBack", "Hit",
+    "KgError", "Library", "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe",
+    "Results", "StoreError", "UnreadableFileError", "Via", "concepts", "fetch", "open",
 ]  # fmt: skip
 
 _LAZY = {

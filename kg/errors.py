@@ -22,6 +22,10 @@ class StoreError(KgError):
     """A store is missing, unreachable or cannot be written."""
 
 
+class ReadOnlyStoreError(StoreError):
+    """A server is a replica, or does not let this user write."""
+
+
 class ModelError(KgError):
     """A model cannot be loaded, or is not the one that the store was built with."""
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, get_args
 
 ChunkType = Literal["atomic", "conceptual", "external"]
@@ -12,7 +13,7 @@ EdgeType = Literal[
     "parent_of", "same_field", "elaborates", "includes", "excludes", "see_also", "exception_to", "defines",
     "external_ref", "derived_from", "cites", "requires", "replies_to", "quotes", "calls", "implements",
 ]  # fmt: skip
-Creator = Literal["structure", "link", "spacy", "llm", "embedding_match"]
+Creator = Literal["structure", "link", "spacy", "llm", "embedding_match", "user"]
 Metadata = dict[str, Any]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -24,6 +25,12 @@ TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "public
 MAX_HIT_WORDS = 400
 # In evaluation, evidence counts as found within so many words.
 BUDGET_WORDS = 1500
+
+STOP_WORDS = frozenset(
+    """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
+    so t that the their then there these they this to was we were what when where which who why will with you
+    your""".split()
+)
 
 
 class Box(NamedTuple):
@@ -88,6 +95,8 @@ class Edge:
     confidence: float = 1.0
     created_by: Creator = "structure"
     condition: str = ""
+    # Any further properties, which a user set through Cypher.
+    attributes: Metadata = field(default_factory=dict, hash=False)
 
     @property
     def edge_id(self) -> str:
@@ -144,6 +153,9 @@ class Hit:
     summary: str = ""
     # The opening of the section that the hit stands under, or the lead-in of its list, if that is not in the text.
     parent_text: str = ""
+    # The other files and records that have this passage word for word, up to a thousand; and how many there are.
+    also_in: list["Hit"] = field(default_factory=list)
+    also_in_count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,13 +181,38 @@ class Concept:
         return [source.chunk_id for source in self.sources]
 
 
-class Results(list[Hit]):
-    """The hits of one search, best first, and the concepts that match it."""
+@dataclass(frozen=True, slots=True)
+class HeldBack:
+    """A file that bears on a query, but that the search left out for its date."""
 
-    def __init__(self, query: str, hits: list[Hit], concepts: list[Concept] | None = None) -> None:
+    source: str
+    doc_id: str
+    revision: str
+    # The path of the later edition. It is empty where the file is later than the year that was asked for.
+    superseded_by: str
+
+    def __str__(self) -> str:
+        if self.superseded_by:
+            return (
+                f"{PurePath(self.source).name} ({self.revision}) is superseded by {PurePath(self.superseded_by).name}"
+            )
+        return f"{PurePath(self.source).name} ({self.revision}) is later than the year asked for"
+
+
+class Results(list[Hit]):
+    """The hits of one search, best first; the concepts that match it; and the editions that it left out."""
+
+    def __init__(
+        self,
+        query: str,
+        hits: list[Hit],
+        concepts: list[Concept] | None = None,
+        held_back: list[HeldBack] | None = None,
+    ) -> None:
         super().__init__(hits)
         self.query = query
         self.concepts = concepts or []
+        self.held_back = held_back or []
 
 
 _PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-"}

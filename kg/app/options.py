@@ -62,6 +62,7 @@ QuestionsByClaudeOption = Annotated[
 RECIPE = Recipe()
 DEFAULTS = Claude()
 DEFAULT_STORE = ".kg"
+ALL_EDITIONS = "add --where revision=all"
 
 
 def pairs(option: str, items: list[str] | None) -> dict[str, str | list[str]]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from kg.retrieval.context import citation
+from kg.retrieval.context import also_in, citation
 from kg.schema import Chunk, Concept, Edge, Hit
 
 if TYPE_CHECKING:
@@ -93,6 +93,8 @@ def print_hits(hits: Iterable[Hit]) -> None:
         if hit.breadcrumb[1:]:
             say(" > ".join(hit.breadcrumb[1:]), indent=3, dim=True)
         say(hit.text, indent=3)
+        if hit.also_in:
+            say(also_in(hit), indent=3)
         say(f"{hit.score:.2f} · {hit.via} · {hit.chunk_ids[0]}\n", indent=3, dim=True)
 
 

@@ -13,8 +13,9 @@ from kg.graph.store.documents import Documents
 from kg.graph.store.generated import Generated
 from kg.graph.topics import topic_title
 from kg.models.embedder import Embedder, unit
-from kg.retrieval.filters import allowed_facets
+from kg.retrieval.filters import select
 from kg.retrieval.index import Index
+from kg.rules import rules_version
 from kg.schema import Chunk, normalize, slug
 
 Places = list[tuple[int, int]]
@@ -43,16 +44,17 @@ def refresh_concepts(index: Index, connection: Connection, documents: Documents,
 
 def topic_stamps(index: Index) -> dict[str, tuple[str, Places]]:
     """Each topic's heads, and a stamp of all that its concept may draw on. Superseded revisions head nothing."""
-    current = {facet.entry.root.chunk_id for facet in allowed_facets(index, {})}
+    current = {facet.entry.root.chunk_id for facet in select(index, {}).facets}
     rows = index.snapshot.select("SELECT topic, document, position, mentions FROM topics ORDER BY topic")
     topics = {}
     for topic, group in itertools.groupby(rows, key=lambda row: row[0]):
         heads = [(row, entry) for row in group if (entry := index.entries[row[1]]).root.chunk_id in current]
         inputs = sorted(
-            (e.written, row[2], [e.linked.get(key) for key in [*e.provides, *row[3].split()]]) for row, e in heads
+            (e.written, e.rules, row[2], [e.linked.get(key) for key in [*e.provides, *row[3].split()]])
+            for row, e in heads
         )
         if heads:
-            topics[topic] = _digest(inputs), [(row[1], row[2]) for row, _ in heads]
+            topics[topic] = _digest([rules_version(), inputs]), [(row[1], row[2]) for row, _ in heads]
     return topics
 
 

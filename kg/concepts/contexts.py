@@ -48,12 +48,13 @@ def context_requests(index: Index) -> Iterator[tuple[list[Chunk], Request[Contex
                 "under": part[0].breadcrumb[1:],
                 "chunks": {chunk.position: chunk.text for chunk in part},
             }
+            quoted = tuple(chunk.chunk_id for chunk in part)
             for wanted in itertools.batched([chunk for chunk in part if index.rows_of(chunk)], _CHUNKS_A_REQUEST):
                 if not all("generated_context" in chunk.attributes for chunk in wanted):
                     data = {"write_for_chunks": [chunk.position for chunk in wanted]}
                     yield (
                         list(wanted),
-                        Request(_ASK.format(focus=_FOCUS[kind]), data, Contexts, 45 * len(wanted), prefix),
+                        Request(_ASK.format(focus=_FOCUS[kind]), data, Contexts, 45 * len(wanted), prefix, quoted),
                     )
 
 

@@ -74,6 +74,12 @@ class Brief:
     task: str
     subject: str
     sources: list[str]
+    chunk_ids: tuple[str, ...] = ()
+
+    def request[Reply: Strict](
+        self, instructions: str, data: dict[str, object], reply: type[Reply], expected_tokens: int
+    ) -> Request[Reply]:
+        return Request(instructions, data, reply, expected_tokens, sources=self.chunk_ids)
 
     @property
     def numbered(self) -> dict[int, str]:
@@ -117,7 +123,9 @@ class Written:
 
 
 def drafting(brief: Brief) -> Request[Draft]:
-    return Request(_WRITE.format(task=brief.task), {"subject": brief.subject, "sources": brief.numbered}, Draft, 500)
+    return brief.request(
+        _WRITE.format(task=brief.task), {"subject": brief.subject, "sources": brief.numbered}, Draft, 500
+    )
 
 
 def write(client: Client, briefs: list[Brief]) -> list[Written | None]:
@@ -131,7 +139,7 @@ def write(client: Client, briefs: list[Brief]) -> list[Written | None]:
     _check(client, work, "passed")
     failing = [(brief, text) for brief, text in work if _open(text)]
     requests = [
-        Request(_REPAIR, {"sources": brief.numbered, "claims": _listed(text, problems=True)}, Repairs, 300)
+        brief.request(_REPAIR, {"sources": brief.numbered, "claims": _listed(text, problems=True)}, Repairs, 300)
         for brief, text in failing
     ]
     for (_, text), reply in zip(failing, client.run(requests), strict=True):
@@ -172,7 +180,7 @@ def _check(client: Client, work: list[tuple[Brief, Written]], outcome: str) -> N
     doubtful = [(brief, text) for brief, text in work if _open(text)]
     reviews = client.run(
         [
-            Request(_REVIEW, {"sources": brief.numbered, "claims": _listed(text)}, Review, 400)
+            brief.request(_REVIEW, {"sources": brief.numbered, "claims": _listed(text)}, Review, 400)
             for brief, text in doubtful
         ]
     )

@@ -24,7 +24,12 @@ class Questions(Strict):
 def question_requests(texts: dict[str, str]) -> list[tuple[tuple[str, ...], Request[Questions]]]:
     """Each request, with the names of its passages in order."""
     return [
-        (names, Request(_ASK, {"passages": dict(enumerate(map(texts.get, names), 1))}, Questions, 70 * len(names)))
+        (
+            names,
+            Request(
+                _ASK, {"passages": dict(enumerate(map(texts.get, names), 1))}, Questions, 70 * len(names), sources=names
+            ),
+        )
         for names in itertools.batched(texts, _PASSAGES_A_REQUEST)
     ]
 

@@ -49,6 +49,7 @@ class Doubt:
             {"where": _place(self.passage), "passage": self.passage.text, "words": self.words, "targets": targets},
             Choice,
             80,
+            sources=tuple(chunk.chunk_id for chunk in (self.passage, *self.targets)),
         )
 
     def key_for(self, edge: Edge) -> str:

@@ -37,6 +37,7 @@ class Commission:
             _SUMMARY if self.chunk.role == "summary" else _CONCEPT,
             self.chunk.title,
             [_as_source(s) for s in self.sources],
+            tuple(source.chunk_id for source in self.sources),
         )
 
     def outcome(self, written: Written, model: str) -> Chunk | None:
@@ -116,7 +117,8 @@ class Answer:
 
 
 def answer_brief(hits: Results) -> Brief:
-    return Brief(_ANSWER, hits.query, [_as_source(hit) for hit in hits])
+    chunk_ids = tuple(name for hit in hits for name in hit.chunk_ids)
+    return Brief(_ANSWER, hits.query, [_as_source(hit) for hit in hits], chunk_ids)
 
 
 def answer(hits: Results, written: Written | None, usage: Usage) -> Answer:

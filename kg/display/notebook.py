@@ -4,7 +4,8 @@ import sys
 from html import escape
 from typing import Any
 
-from kg.retrieval.context import citation
+from kg.retrieval.context import also_in, citation
+from kg.retrieval.held_back import held_back_note
 from kg.schema import Chunk, Concept, Hit, Results
 
 _SMALL = "opacity:.7;font-size:.9em"
@@ -29,11 +30,14 @@ def overview(name: str, stats: dict[str, Any]) -> str:
 
 def _results(results: Results) -> str:
     hits = (_hit(hit, f"{rank}. ") for rank, hit in enumerate(results, 1))
-    return "".join([*map(_concept, results.concepts[:1]), *hits]) or "Nothing was found."
+    note = held_back_note(results.held_back, 'give where={"revision": "all"}')
+    held_back = [f'<p style="{_SMALL}">{escape(note)}</p>'] if note else []
+    return "".join([*map(_concept, results.concepts[:1]), *hits, *held_back]) or "Nothing was found."
 
 
 def _hit(hit: Hit, rank: str = "") -> str:
-    return _card(rank + citation(hit), " › ".join(hit.breadcrumb[1:]), hit.text, f"{hit.via} · {hit.chunk_ids[0]}")
+    below = f"{also_in(hit)}\n{hit.via} · {hit.chunk_ids[0]}".strip()
+    return _card(rank + citation(hit), " › ".join(hit.breadcrumb[1:]), hit.text, below)
 
 
 def _chunk(chunk: Chunk) -> str:

@@ -154,6 +154,8 @@ class Outline:
     context: str = ""
     # What could not be read.
     problems: list[str] = field(default_factory=list)
+    # A draft, or someone's own copy of a form: not an edition as its issuer published it.
+    is_unofficial: bool = False
 
 
 def nest(head: Block, blocks: list[Block]) -> Section:

@@ -35,6 +35,7 @@ class Extracted:
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
     outward: list[ChunkLink] = field(default_factory=list, repr=False)
+    is_unofficial: bool = field(default=False, repr=False)
 
 
 def read_outline(source: Source) -> tuple[Outline, list[tuple[int, str]]]:
@@ -57,7 +58,9 @@ def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
     chunks = chunker.chunks
     group_references(chunks)
     links, unplaced = resolve_links(chunks, chunker.pieces), unplaced_lines(printed, chunks)
-    extracted = Extracted(chunks, links, outline.problems, unplaced, outward_links(chunker.pieces))
+    extracted = Extracted(
+        chunks, links, outline.problems, unplaced, outward_links(chunker.pieces), outline.is_unofficial
+    )
     _name_chunks(extracted)
     return extracted
 

@@ -1,6 +1,9 @@
 """The parts of a printed document that are not its body: masthead, contents and index."""
 
+import re
+
 from kg.extraction.blocks import LEAF, Block
+from kg.schema import STOP_WORDS
 
 
 def demote_masthead(blocks: list[Block], body_size: float) -> list[Block]:
@@ -24,11 +27,30 @@ def demote_masthead(blocks: list[Block], body_size: float) -> list[Block]:
 
 def flatten_index(blocks: list[Block]) -> list[Block]:
     """An index's letters and entries are no headings, and like a contents list it is not worth searching."""
+    last_page = max((block.page for block in blocks), default=0)
     for at, block in enumerate(blocks):
         if block.kind == "heading" and block.title == "Index" and at > len(blocks) / 2:
-            block.role = "contents"
-            for entry in blocks[at + 1 :]:
-                if entry.kind == "heading" and entry.rank <= block.rank:
-                    break
-                entry.kind, entry.title, entry.rank, entry.role, entry.closed = "paragraph", "", LEAF, "contents", False
+            ends = (end for end in range(at + 1, len(blocks)) if blocks[end].kind == "heading")
+            under = blocks[at + 1 : next((end for end in ends if blocks[end].rank <= block.rank), len(blocks))]
+            entries = [entry for entry in under if not _is_prose(entry.text)]
+            if _lists_pages(entries, last_page):
+                block.role = "contents"
+                for entry in entries:
+                    entry.kind, entry.title, entry.rank, entry.closed = "paragraph", "", LEAF, False
+                    entry.role = "contents"
     return blocks
+
+
+def _is_prose(text: str) -> bool:
+    words = text.lower().split()
+    return (
+        len(words) >= 8 and text.endswith((".", "?", "!")) and sum(map(STOP_WORDS.__contains__, words)) > len(words) / 5
+    )
+
+
+def _lists_pages(entries: list[Block], last_page: int) -> bool:
+    """In a real index about one word in four is a page number."""
+    words = [word for entry in entries for word in entry.text.split()]
+    numbers = (re.fullmatch(r"(\d{1,4})(?:[-–]\d+)?[,;]?", word) for word in words)
+    pages = sum(1 <= int(number[1]) <= last_page for number in numbers if number)
+    return len(entries) >= 3 and pages > len(words) / 10

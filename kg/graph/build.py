@@ -13,6 +13,7 @@ from kg.graph.binding import Binder, Pointer
 from kg.graph.calls import call_references
 from kg.graph.citations import add_citations
 from kg.graph.definitions import definition_edges
+from kg.graph.editions import publication_of
 from kg.graph.exceptions import exception_edges
 from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import Mention, Sentence
@@ -56,6 +57,7 @@ class _Builder:
         self.tree = Tree(extracted.chunks)
         self.document = Document(extracted.chunks, list(_parent_edges(self.tree)), problems=extracted.problems)
         self.document.unplaced = extracted.unplaced
+        self.document.publication = None if extracted.is_unofficial else publication_of(extracted.chunks)
         self.document.references += spec_references(extracted.chunks, extracted.outward)
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}

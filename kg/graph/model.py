@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from kg.graph.editions import Publication
 from kg.schema import Chunk, Edge, EdgeType, slug
 
 MAX_EVIDENCE = 500
@@ -56,6 +57,7 @@ class Document:
     aliases: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
+    publication: Publication | None = None
 
     @property
     def root(self) -> Chunk:

@@ -22,19 +22,23 @@ def to_networkx(chunks: Iterable[Chunk], edges: Iterable[Edge]) -> nx.MultiDiGra
     for chunk in chunks:
         unset = {name: getattr(chunk, name) for name in ("parent_chunk_id", "faithfulness_score")}
         unset["boxes"] = [list(box) for box in chunk.boxes]
-        graph.add_nodes_from([(chunk.chunk_id, chunk_properties(chunk) | unset)])
+        # The chunks may be cached, so the graph gets lists of its own.
+        own = {key: list(value) if isinstance(value, list) else value for key, value in chunk_properties(chunk).items()}
+        graph.add_nodes_from([(chunk.chunk_id, own | unset)])
     for edge in edges:
         if edge.start in graph and edge.end in graph:
-            graph.add_edge(edge.start, edge.end, key=edge.edge_id, **edge_properties(edge))
+            graph.add_edges_from([(edge.start, edge.end, edge.edge_id, edge_properties(edge))])
     return graph
 
 
-def node_rows(graph: nx.MultiDiGraph) -> list[dict[str, Any]]:
-    return [data for _, data in graph.nodes(data=True)]
+def node_frame(graph: nx.MultiDiGraph) -> Any:
+    rows = [data for _, data in graph.nodes(data=True)]
+    return frame(rows, None if rows else list(to_networkx([Chunk("")], []).nodes[""]))
 
 
-def edge_rows(graph: nx.MultiDiGraph) -> list[dict[str, Any]]:
-    return [{"start": start, "end": end, **data} for start, end, data in graph.edges(data=True)]
+def edge_frame(graph: nx.MultiDiGraph) -> Any:
+    rows = [{"start": start, "end": end, **data} for start, end, data in graph.edges(data=True)]
+    return frame(rows, None if rows else ["start", "end", *edge_properties(Edge("", "", "see_also", "", ""))])
 
 
 def frame(rows: list[Any], columns: list[str] | None = None) -> Any:
@@ -67,8 +71,8 @@ def export(graph: nx.MultiDiGraph, path: Path, form: str) -> list[Path]:
     with writing_to(path):
         (path if form == "parquet" else path.parent).mkdir(parents=True, exist_ok=True)
         if form == "parquet":
-            frame(node_rows(graph)).to_parquet(path / "nodes.parquet")
-            frame(edge_rows(graph)).to_parquet(path / "edges.parquet")
+            node_frame(graph).to_parquet(path / "nodes.parquet")
+            edge_frame(graph).to_parquet(path / "edges.parquet")
             return [path / "nodes.parquet", path / "edges.parquet"]
         if form == "json":
             path.write_text(json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False), encoding="utf-8")

@@ -5,17 +5,18 @@ import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.chunker import Chunking
+from kg.graph.model import Document
 from kg.graph.store import records
 from kg.graph.store.documents import Change, Documents
 from kg.graph.store.records import Entry, File
-from kg.ingest.catalog import Catalog
-from kg.ingest.changes import file_record, prunable
+from kg.ingest.catalog import Catalog, is_outdated
+from kg.ingest.changes import file_record, moved_from, prunable, unchanged_path
 from kg.ingest.cluster import ray_workers
 from kg.ingest.files import Found
 from kg.ingest.preparing import Preparer, Workers
@@ -25,6 +26,7 @@ from kg.ingest.vectors import code_embedder
 from kg.ingest.workers import LocalWorkers
 from kg.models.embedder import Embedder
 from kg.names import doc_key
+from kg.rules import rules_version
 from kg.schema import Metadata
 
 # A password, or a function that is asked for one with a locked file's path.
@@ -68,95 +70,127 @@ class _Adder:
     report: AddReport
 
     def add(self, found: Found, *, prune: bool) -> None:
-        todo = [(path, file) for path in found.files if (file := self._changed(path))]
-        sizes = {path: _size(path) for path, _ in todo}
-        total, parts, done, counting = sum(sizes.values()), dict[Path, float](), 0.0, threading.Lock()
-
-        def advance(path: Path, part: float) -> None:
-            nonlocal done
-            with counting:
-                done += (part - parts.get(path, 0)) * sizes[path]
-                parts[path] = part
-                self.progress(min(1.0, done / total), path.name)
-
+        pruned = prunable(self.catalog, found) if prune else []
+        todo = {path: file for path in found.files if (file := self._changed(path))}
+        unnamed = self._outdated(todo, pruned)
+        todo |= unnamed
+        rereads = {path: self._reread(path, file) for path, file in todo.items()}
+        advance = _by_size(self.progress, list(todo))
         password = self.password if isinstance(self.password, str) else None
-        with self.preparer.ahead(list(sizes), password, advance) as prepared:
-            for (path, file), preparing in zip(todo, prepared, strict=True):
+        with self.preparer.ahead(rereads, password, advance) as prepared:
+            for (path, file), preparing in zip(todo.items(), prepared, strict=True):
                 try:
-                    self._write(path, file, self._unlocked(path, preparing))
+                    change = self._unlocked(path, preparing, rereads[path])
+                    if path not in unnamed or not self._lacks_ocr(path, file, change):
+                        self._write(path, file, change)
                 except UnreadableFileError as error:
-                    self._fail(path, error)
+                    self._fail(path, error, is_named=path not in unnamed)
                 advance(path, 1)
         self.report.embedded = self.preparer.embedded
-        change = Change()
-        for name in prunable(self.catalog, found) if prune else []:
+        change = Change(erases=any(name in self.catalog.by_path for name in pruned))
+        for name in pruned:
             self.catalog.release(name, change)
-            self.report.removed.append(name)
         self.documents.apply(change)
+        self.report.removed = pruned
 
-    def _fail(self, path: Path, error: UnreadableFileError) -> None:
+    def _fail(self, path: Path, error: UnreadableFileError, *, is_named: bool = True) -> None:
         kept = "; the library keeps its earlier version" if str(path) in self.catalog.by_path else ""
-        self.report.failed[str(path)] = f"{error}{kept}"
+        if is_named:
+            self.report.failed[str(path)] = f"{error}{kept}"
+        else:
+            self.report.problems[str(path)] = [f"it could not be read by the new rules, as {error}{kept}"]
 
     def _changed(self, path: Path) -> File | None:
         """The file's record if it must be read. Otherwise it is settled here."""
         try:
-            before = self.catalog.file(str(path))
-            file = file_record(path, before, self.metadata, self.chunking)
+            file = file_record(path, self.catalog.file(str(path)), self.metadata, self.chunking)
         except UnreadableFileError as error:
             self._fail(path, error)
             return None
-        if before and before.fingerprint == file.fingerprint:
-            self.report.unchanged.append(str(path))
+        file = self._follow_move(path, file)
+        before = self.catalog.file(str(path))
+        if before and before.fingerprint == file.fingerprint and not self.catalog.is_outdated(str(path)):
+            if str(path) not in self.report.moved:
+                self.report.unchanged.append(str(path))
             if before != file:
                 self._refile(path, file, self.catalog.by_path[str(path)])
-        elif name := self.catalog.with_fingerprint(file.fingerprint):
+        elif name := self.catalog.already_read(file):
             self._duplicate(path, file, name)
         else:
             return file
         return None
 
-    def _unlocked(self, path: Path, preparing: Future[Change]) -> Change:
+    def _follow_move(self, path: Path, file: File) -> File:
+        """If the file is one of the library's under a new path, give that one this path."""
+        before = self.catalog.file(str(path))
+        if before and before.digest == file.digest:
+            return file
+        old = moved_from(self.catalog, path, file, may_inherit=self.metadata is None and before is None)
+        if old is None or (held := self.catalog.file(old)) is None:
+            return file
+        change = Change(erases=before is not None)
+        self.catalog.assign(str(path), held, self.catalog.by_path[old], change)
+        self.catalog.release(old, change)
+        self.documents.apply(change)
+        self.report.moved[str(path)] = old
+        return replace(file, metadata=held.metadata)
+
+    def _outdated(self, todo: dict[Path, File], pruned: list[str]) -> dict[Path, File]:
+        """A file for each document that other rules read. One that was edited since waits until it is named."""
+        found = {}
+        for entry in filter(is_outdated, self.catalog.entries.values()):
+            is_read_anyway = any(self._reread(Path(name), todo.get(Path(name))) for name in entry.files)
+            if not is_read_anyway and (path := unchanged_path(entry)) and str(path) not in pruned:
+                with contextlib.suppress(UnreadableFileError):
+                    found[path] = file_record(path, entry.files[str(path)], None, self.chunking)
+        return found
+
+    def _reread(self, path: Path, file: File | None) -> str:
+        """The document that other rules made of these very bytes, or ""."""
+        before = self.catalog.file(str(path))
+        is_reread = file and before and before.digest == file.digest and self.catalog.is_outdated(str(path))
+        return self.catalog.by_path[str(path)] if is_reread else ""
+
+    def _lacks_ocr(self, path: Path, file: File, change: Change) -> bool:
+        """An upgrade on a machine without Tesseract must not lose the scanned pages that were read with it."""
+        before = self.catalog.file(str(path))
+        return bool(before and before.had_ocr and not file.had_ocr and change.document and change.document.problems)
+
+    def _unlocked(self, path: Path, preparing: Future[Change], reread: str) -> Change:
         try:
             return preparing.result()
         except LockedFileError:
             if callable(self.password) and (password := self.password(str(path))):
-                return self.preparer.prepare(path, password)
+                return self.preparer.prepare(path, password, reread)
             raise
 
     def _write(self, path: Path, file: File, change: Change) -> None:
         assert change.document
-        document, root = change.document, change.document.root
+        document, name = change.document, change.document.root.chunk_id
         if document.problems:
             self.report.problems[str(path)] = document.problems
-        if self.catalog.by_path.get(str(path)) == root.chunk_id:
-            self.report.unchanged.append(str(path))
-            return self._refile(path, file, root.chunk_id)
-        if root.chunk_id in self.catalog.entries:
-            return self._duplicate(path, file, root.chunk_id)
-        own = {doc_key(chunk.doc_id) for chunk in document.chunks}
-        provides = sorted(own.union(map(doc_key, document.aliases)))
-        linked = dict.fromkeys(sorted({*own, *(doc_key(r.target.doc_id) for r in document.references)}))
-        unresolved = [[item.chunk_id, item.words, item.reason] for item in document.unresolved]
-        entry = Entry(
-            root,
-            {},
-            uuid.uuid4().hex[:12],
-            len(document.chunks),
-            provides,
-            linked,
-            document.problems + document.unplaced,
-            unresolved,
-        )
-        change.entry = entry
-        self.catalog.entries[root.chunk_id] = entry
-        self.catalog.assign(str(path), file, root.chunk_id, change)
+        reread, held = self._reread(path, file), self.catalog.entries.get(name)
+        if held and not is_outdated(held):
+            if self.catalog.by_path.get(str(path)) != name and not reread:
+                return self._duplicate(path, file, name)
+            change = Change()
+        else:
+            change.entry = self.catalog.entries[name] = _entry(document, held)
+        change.reread = name if held else reread
+        # The library's other paths with these bytes come along, even those that are gone.
+        equal = {other: f for other, f in self.catalog.with_digest(file.digest).items() if reread}
+        for other, earlier in equal.items():
+            if self.catalog.by_path[other] == reread:
+                self.catalog.assign(other, replace(file, metadata=earlier.metadata), name, change)
+        self.catalog.assign(str(path), file, name, change)
+        change.erases = bool(change.dropped) and not reread
         self.documents.apply(change)
-        pages = max((page for chunk in document.chunks for page in chunk.pages), default=0)
-        fields = sum(chunk.level == "field" for chunk in document.chunks)
-        self.report.added.append(
-            Added(str(path), root.doc_id, root.doc_type, root.revision, root.title, pages, entry.size, fields)
-        )
+        if reread:
+            self.report.upgraded += [other for other in equal if self.catalog.by_path[other] == name]
+        elif change.entry:
+            self.report.added.append(_added(path, document))
+        elif str(path) not in self.report.upgraded:
+            self.report.unchanged.append(str(path))
 
     def _duplicate(self, path: Path, file: File, name: str) -> None:
         self.report.duplicates[str(path)] = records.source_among(self.catalog.entries[name].files)
@@ -165,8 +199,44 @@ class _Adder:
     def _refile(self, path: Path, file: File, name: str) -> None:
         change = Change()
         self.catalog.assign(str(path), file, name, change)
+        change.erases = bool(change.dropped)
         self.documents.apply(change)
 
 
-def _size(path: Path) -> int:
-    return max(1, path.stat().st_size if path.exists() else 0)
+def _entry(document: Document, held: Entry | None) -> Entry:
+    """A document that is updated in place keeps its files, and the mark that others were linked against."""
+    own = {doc_key(chunk.doc_id) for chunk in document.chunks}
+    return Entry(
+        root=document.root,
+        files=held.files if held else {},
+        written=held.written if held else uuid.uuid4().hex[:12],
+        size=len(document.chunks),
+        provides=sorted(own.union(map(doc_key, document.aliases))),
+        linked=dict.fromkeys(sorted({*own, *(doc_key(r.target.doc_id) for r in document.references)})),
+        unread=document.problems + document.unplaced,
+        unresolved=[[item.chunk_id, item.words, item.reason] for item in document.unresolved],
+        rules=rules_version(),
+        publication=document.publication,
+    )
+
+
+def _added(path: Path, document: Document) -> Added:
+    root, chunks = document.root, document.chunks
+    pages = max((page for chunk in chunks for page in chunk.pages), default=0)
+    fields = sum(chunk.level == "field" for chunk in chunks)
+    return Added(str(path), root.doc_id, root.doc_type, root.revision, root.title, pages, len(chunks), fields)
+
+
+def _by_size(progress: Progress, paths: list[Path]) -> Callable[[Path, float], None]:
+    """A function that takes the share done of one file, and reports that of all, with each counted by its size."""
+    sizes = {path: max(1, path.stat().st_size if path.exists() else 0) for path in paths}
+    total, parts, done, counting = sum(sizes.values()), dict[Path, float](), 0.0, threading.Lock()
+
+    def advance(path: Path, part: float) -> None:
+        nonlocal done
+        with counting:
+            done += (part - parts.get(path, 0)) * sizes[path]
+            parts[path] = part
+            progress(min(1.0, done / total), path.name)
+
+    return advance

@@ -1,28 +1,45 @@
 """Which path holds which document. A path has one document, and a document lasts while any path has it."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kg.errors import NotFoundError
 from kg.graph.store.records import Entry, File
 from kg.ingest.files import PathLike, absolute
+from kg.rules import rules_version
 
 if TYPE_CHECKING:
     from kg.graph.store.documents import Change
+
+
+def is_outdated(entry: Entry) -> bool:
+    return entry.rules != rules_version()
 
 
 class Catalog:
     def __init__(self, entries: dict[str, Entry]) -> None:
         self.entries = entries
         self.by_path = {path: name for name, entry in entries.items() for path in entry.files}
-        self._by_fingerprint = {f.fingerprint: name for name, entry in entries.items() for f in entry.files.values()}
+        self._by_digest: dict[str, list[str]] = defaultdict(list)
+        for entry in entries.values():
+            for path, file in entry.files.items():
+                self._by_digest[file.digest].append(path)
 
     def file(self, path: str) -> File | None:
         return self.entries[self.by_path[path]].files[path] if path in self.by_path else None
 
-    def with_fingerprint(self, fingerprint: str) -> str | None:
-        name = self._by_fingerprint.get(fingerprint)
-        return name if name in self.entries else None
+    def is_outdated(self, path: str) -> bool:
+        return path in self.by_path and is_outdated(self.entries[self.by_path[path]])
+
+    def with_digest(self, digest: str) -> dict[str, File]:
+        files = ((path, self.file(path)) for path in self._by_digest.get(digest, []))
+        return {path: file for path, file in files if file and file.digest == digest}
+
+    def already_read(self, file: File) -> str | None:
+        """The document that these bytes would give, if the library has it."""
+        equal = (path for path, held in self.with_digest(file.digest).items() if held.fingerprint == file.fingerprint)
+        return next((self.by_path[path] for path in equal if not self.is_outdated(path)), None)
 
     def release(self, path: str, change: "Change") -> None:
         if (name := self.by_path.pop(path, None)) is None:
@@ -41,6 +58,7 @@ class Catalog:
             self.release(path, change)
         self.entries[name].files[path] = file
         self.by_path[path] = name
+        self._by_digest[file.digest].append(path)
         if change.entry is not self.entries[name]:
             change.refiled[name] = self.entries[name].files
 

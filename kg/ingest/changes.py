@@ -1,5 +1,7 @@
 """Tell which files differ from what the library holds. Nothing here needs the database."""
 
+import contextlib
+import itertools
 import json
 import shutil
 from collections.abc import Callable
@@ -9,15 +11,13 @@ from typing import Any
 
 from kg.errors import QueryError, UnreadableFileError
 from kg.extraction.chunker import Chunking
-from kg.graph.store.records import File
-from kg.ingest.catalog import Catalog
+from kg.graph.store.records import WITH_OCR, Entry, File
+from kg.ingest.catalog import Catalog, is_outdated
 from kg.ingest.files import Found, content_digest, read_source
 from kg.ingest.store import Store
 from kg.retrieval.filters import ATTRIBUTES
+from kg.rules import rules_version
 from kg.schema import Metadata
-
-# Raise this when files should be read again because they would now be read better.
-READER_VERSION = 2
 
 
 def checked_metadata(metadata: Metadata | None) -> Metadata | None:
@@ -32,21 +32,25 @@ def checked_metadata(metadata: Metadata | None) -> Metadata | None:
 def file_record(path: Path, before: File | None, metadata: Metadata | None, chunking: Chunking) -> File:
     source = read_source(path)
     # A scan is worth reading again once there is OCR.
-    digest = content_digest(source) + "+ocr" * bool(source.suffix == ".pdf" and shutil.which("tesseract"))
+    ocr = WITH_OCR if source.suffix == ".pdf" and shutil.which("tesseract") else ""
     kept = metadata if metadata is not None else before.metadata if before else {}
-    return File(f"{digest} {source.suffix} {READER_VERSION} {chunking.size} {chunking.overlap}", kept)
+    return File(f"{content_digest(source)}{ocr} {source.suffix} {chunking.size} {chunking.overlap}", kept)
 
 
 def has_nothing_to_do(
     store: Store, found: Found, metadata: Metadata | None, chunking: Callable[[dict[str, Any]], Chunking], prune: bool
 ) -> bool:
     """Told from the snapshot alone, so that adding an unchanged folder starts no server and loads no model."""
-    if not found.files and not (prune and found.folders):
-        return True
     record, entries = store.if_current()
-    if not record or astuple(chunking(record)) != (record.get("chunk_size"), record.get("chunk_overlap")):
+    if not record:
+        return not found.files and not (prune and found.folders) and not store.exists()
+    if record.get("rules") != rules_version() or any(map(unchanged_path, filter(is_outdated, entries))):
+        return False
+    if astuple(chunking(record)) != (record.get("chunk_size"), record.get("chunk_overlap")):
         return False
     catalog = Catalog({entry.root.chunk_id: entry for entry in entries})
+    if any(catalog.is_outdated(str(path)) for path in found.files):
+        return False
     held = [(path, catalog.file(str(path))) for path in found.files]
     try:
         same = all(file for _, file in held) and all(
@@ -55,6 +59,37 @@ def has_nothing_to_do(
     except UnreadableFileError:
         return False
     return same and not (prune and prunable(catalog, found))
+
+
+def unchanged_path(entry: Entry) -> Path | None:
+    """One of a document's files that still has the bytes that were added."""
+    for path, file in entry.files.items():
+        with contextlib.suppress(UnreadableFileError):
+            if content_digest(read_source(Path(path))) == file.digest:
+                return Path(path)
+    return None
+
+
+def moved_from(catalog: Catalog, path: Path, file: File, *, may_inherit: bool) -> str | None:
+    """The library's path that had these bytes and is gone, if the file at `path` can only be that file.
+
+    Equal bytes under other metadata, such as another client's copy of a contract, are another file.
+    """
+    gone = {
+        old: held.metadata
+        for old, held in catalog.with_digest(file.digest).items()
+        if Path(old).suffix.lower() == path.suffix.lower() and _is_gone(Path(old))
+        if may_inherit or held.metadata == file.metadata
+    }
+    shared = {old: _shared_ending(Path(old), path) for old in gone}
+    likeliest = sorted(old for old in gone if shared[old] == max(shared.values()))
+    return likeliest[0] if likeliest and all(gone[old] == gone[likeliest[0]] for old in likeliest) else None
+
+
+def _shared_ending(one: Path, other: Path) -> int:
+    """How many names two paths share, counted from the end."""
+    pairs = zip(reversed(one.parts), reversed(other.parts), strict=False)
+    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def prunable(catalog: Catalog, found: Found) -> list[str]:

@@ -26,6 +26,8 @@ class DocumentCheck:
     unread: list[str]
     lone_fields: list[Finding]
     unresolved: list[Finding]
+    # The path of its latest edition, if the library has a later one.
+    superseded_by: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +45,17 @@ class Check:
 
 
 def check(index: Index, linker: Linker) -> Check:
-    documents = []
+    documents, superseded = [], index.superseded()
     for row, entry in sorted(index.entries.items(), key=lambda item: item[1].root.source):
         chunks = {chunk.chunk_id: chunk for chunk in index.snapshot.chunks("document = ? ORDER BY position", row)}
         open_ones = [Unresolved(*item) for item in entry.unresolved]
         open_ones += [item for _, links in linker.links(entry, list(entry.linked)) for item in links.unresolved]
         unresolved = [
             Finding(item.chunk_id, chunks[item.chunk_id].pages, item.words, item.reason)
-            for item in sorted(dict.fromkeys(open_ones), key=lambda item: chunks[item.chunk_id].position)
+            for item in sorted(
+                (item for item in dict.fromkeys(open_ones) if item.chunk_id in chunks),
+                key=lambda item: chunks[item.chunk_id].position,
+            )
         ]
         root = entry.root
         documents.append(
@@ -61,6 +66,7 @@ def check(index: Index, linker: Linker) -> Check:
                 entry.unread,
                 _lone_fields(index, list(chunks.values())),
                 unresolved,
+                superseded.get(root.source, ""),
             )
         )
     return Check(documents, _missing(index))

@@ -23,10 +23,10 @@ from kg.errors import ClusterError, KgError, require_extra
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
-from kg.ingest.changes import READER_VERSION
 from kg.ingest.workers import read_document, reader_failed, time_limit
 from kg.models.cache import Export, cache_folder
 from kg.models.embedder import Embedder
+from kg.rules import rules_version
 from kg.schema import slug
 
 _TEXTS_A_TASK = 512
@@ -79,7 +79,7 @@ class RayWorkers:
         self.embedder = _RemoteEmbedder(embedder.export, self) if type(embedder) is Embedder else embedder
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Any:
-        return self._remote.remote(READER_VERSION, self._export, self._model, task, *arguments)
+        return self._remote.remote(rules_version(), self._export, self._model, task, *arguments)
 
     def result(self, reference: Any) -> Any:
         try:
@@ -123,10 +123,10 @@ class _RemoteEmbedder(Embedder):
         return np.concatenate(vectors)
 
 
-def _on_worker(version: int, export: Export, model: list[Any], task: Callable[..., Any], *arguments: Any) -> Any:
+def _on_worker(version: str, export: Export, model: list[Any], task: Callable[..., Any], *arguments: Any) -> Any:
     import ray
 
-    if version != READER_VERSION:
+    if version != rules_version():
         return ClusterError("A Ray worker has another version of kg; install this one on every machine.")
     # Ray gives each task one core.
     os.environ["KG_THREADS"] = "1"

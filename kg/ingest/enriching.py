@@ -15,6 +15,7 @@ from kg.concepts.writing import Answer, Commission, answer, answer_brief, concep
 from kg.errors import LlmError, QueryError
 from kg.graph.model import document_of
 from kg.graph.store import records
+from kg.ingest.replies import SavedReplies
 from kg.ingest.store import Store
 from kg.ingest.vectors import code_embedder, code_vectors, embed_chunks
 from kg.models.claude import Client, Request
@@ -83,7 +84,7 @@ def enrich(
 
     (unsure, references), contexts, concepts, summaries, code = store.read(plan)
     questions = question_requests({name: passages(chunk)[0] for name, chunk in code.items()})
-    client = Client(claude, store.connection)
+    client = Client(claude, SavedReplies(store))
     sizes = len(unsure), sum(len(chunks) for chunks, _ in contexts), len(concepts), len(summaries), len(code)
     plain = [*(doubt.request for doubt in unsure), *(request for _, request in contexts + questions)]
     items = {job: size for job, size in zip(JOBS, sizes, strict=True) if job in jobs and (size or job != "questions")}
@@ -102,7 +103,7 @@ def enrich(
 
 
 def ask(store: Store, hits: Results, claude: Claude, dry_run: bool, announce: Callable[[Estimate], None]) -> Answer:
-    client, briefs = Client(claude, store.connection), [answer_brief(hits)] if hits else []
+    client, briefs = Client(claude, SavedReplies(store)), [answer_brief(hits)] if hits else []
     planned = estimate(client, [], briefs, {"question": len(briefs)})
     announce(planned)
     if dry_run:
@@ -145,7 +146,9 @@ def _place(store: Store, client: Client, contexts: list[Any], outcomes: Counter[
 
 
 def _code_without_questions(index: Index) -> dict[str, Chunk]:
-    code = index.snapshot.chunks("document > 0 AND json ->> 'doc_type' = ? ORDER BY document, position", CODE)
+    code = index.snapshot.chunks(
+        "document > 0 AND json_extract(json, '$.doc_type') = ? ORDER BY document, position", CODE
+    )
     return {c.chunk_id: c for c in code if passages(c) and "generated_questions" not in c.attributes}
 
 

@@ -8,10 +8,12 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
+from kg.errors import ModelError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
 from kg.graph.store.documents import Change, Documents
+from kg.graph.store.records import passage_key
 from kg.ingest.files import read_source
 from kg.ingest.vectors import code_vectors, embed_chunks
 from kg.models.embedder import Embedder
@@ -43,9 +45,13 @@ class Preparer:
 
     @contextlib.contextmanager
     def ahead(
-        self, paths: list[Path], password: str | None, advance: Callable[[Path, float], None]
+        self, rereads: dict[Path, str], password: str | None, advance: Callable[[Path, float], None]
     ) -> Iterator[Iterator[Future[Change]]]:
-        """Each path's change, in order. The caller writes one before it asks for the next."""
+        """Each path's change, in order. The caller writes one before it asks for the next.
+
+        A path comes with the document that other rules made of the same bytes, if there is one.
+        """
+        paths = list(rereads)
 
         def in_order() -> Iterator[Future[Change]]:
             pending: deque[tuple[Path, Future[Change]]] = deque()
@@ -53,7 +59,7 @@ class Preparer:
                 # Embedding nothing loads the model, while the first file is read.
                 threads.submit(self._workers.embedder.passages, [])
             for at, path in enumerate(paths, 1):
-                pending.append((path, threads.submit(self.prepare, path, password, advance)))
+                pending.append((path, threads.submit(self.prepare, path, password, rereads[path], advance)))
                 while pending and (len(pending) >= self._workers.width or at == len(paths)):
                     yield pending[0][1]
                     self._unwritten.pop(pending.popleft()[0], None)
@@ -68,7 +74,7 @@ class Preparer:
                 raise
 
     def prepare(
-        self, path: Path, password: str | None, advance: Callable[[Path, float], None] = lambda *_: None
+        self, path: Path, password: str | None, reread: str, advance: Callable[[Path, float], None] = lambda *_: None
     ) -> Change:
         def progress(part: float) -> None:
             if self._stopped:
@@ -77,10 +83,16 @@ class Preparer:
 
         progress(0)
         document = self._workers.read(read_source(path, password), self._chunking)
+        # What a language model wrote for a passage was paid for, and still holds.
+        if generated := self._documents.generated_attributes(reread) if reread else {}:
+            for chunk in document.chunks:
+                chunk.attributes |= generated.get(passage_key(chunk), {})
         with self._turns[document.root.doc_id, document.root.title]:
             progress(0)
-            vectors, count = embed_chunks(document.chunks, self._workers.embedder, self._known, progress)
-            of_code = code_vectors(document.chunks, self._for_code, self._documents)
+            with _failing_alone(self._workers.embedder):
+                vectors, count = embed_chunks(document.chunks, self._workers.embedder, self._known, progress)
+            with _failing_alone(self._for_code):
+                of_code = code_vectors(document.chunks, self._for_code, self._documents)
             self._unwritten[path] = change = Change(document, None, vectors, of_code)
         self._counts.append(count)
         return change
@@ -88,3 +100,14 @@ class Preparer:
     def _known(self, keys: list[str]) -> dict[str, str]:
         waiting = {key: text for change in list(self._unwritten.values()) for key, text in change.vectors.values()}
         return waiting | self._documents.known_vectors(keys)
+
+
+@contextlib.contextmanager
+def _failing_alone(embedder: Embedder | None) -> Iterator[None]:
+    """If the model still embeds other text, its failure is this file's alone. Otherwise it stops the add."""
+    try:
+        yield
+    except ModelError as error:
+        assert embedder
+        embedder.passages(["a"])
+        raise UnreadableFileError(f"it could not be embedded: {str(error).rstrip('.')}") from error

@@ -72,7 +72,7 @@ def _swap(
         concepts = [("", chunk) for chunk in index.snapshot.chunks(f"document = {GENERATED}")]
         for made in with_vectors(index, embedder, concepts, vectors_of):
             vectors[made.chunk.chunk_id] = "", records.vectors_text(made.vector[None])
-        names = index.snapshot.select("SELECT id FROM chunks WHERE document")
+        names = index.snapshot.select(f"SELECT id FROM chunks WHERE document > 0 OR document = {GENERATED}")
     # A chunk with no passage must not keep a vector of the old model either.
     store.documents.update_chunks([{"chunk_id": own, "_staged": list(vectors.get(own, ("", "")))} for (own,) in names])
     store.commit_staged(name, embedder.export.identity, earlier)

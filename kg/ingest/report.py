@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
+from kg.ingest.catalog import is_outdated
+from kg.retrieval.index import Index
 
 # Called with the share of the work that is done, and the file or the stage at hand.
 Progress = Callable[[float, str], None]
@@ -37,19 +39,34 @@ class AddReport:
     # Files and folders that are ignored by git, vendored, binary or blank.
     ignored: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    # Each path that holds one of the library's files that is gone, and the path that it had.
+    moved: dict[str, str] = field(default_factory=dict)
+    # Each file of this add that has a later edition, or whose later edition is of this add; and that edition.
+    superseded: dict[str, str] = field(default_factory=dict)
+    # Files that older rules had read, and that were read again; and those that are gone, edited or unreadable.
+    upgraded: list[str] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     # What could not be read in files that were added all the same.
     problems: dict[str, list[str]] = field(default_factory=dict)
     embedded: int = 0
     seconds: float = 0.0
 
+    def note_library(self, index: Index, paths: set[str]) -> None:
+        """Say what the library now makes of the paths that were named."""
+        self.superseded = {old: new for old, new in sorted(index.superseded().items()) if {old, new} & paths}
+        self.outdated = sorted(path for entry in filter(is_outdated, index.entries.values()) for path in entry.files)
+
     def __str__(self) -> str:
         counts = Counter(
             unchanged=len(self.unchanged),
             duplicate=len(self.duplicates),
-            removed=len(self.removed),
+            moved=len(self.moved),
+            superseded=len(self.superseded),
+            removed=len(set(self.removed) - set(self.moved.values())),
             failed=len(self.failed),
         )
+        counts["read again by newer rules"] = len(self.upgraded)
         counts["of an unsupported kind skipped"] = len(self.skipped)
         counts["ignored, vendored or blank left out"] = len(self.ignored)
         totals = (

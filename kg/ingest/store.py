@@ -4,12 +4,15 @@ import contextlib
 import sqlite3
 import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kg.errors import StoreError
+from kg.errors import ReadOnlyStoreError, StoreError
+from kg.forking import reset_after_fork
+from kg.graph.store import erasing
 from kg.graph.store.location import Folder, Server
 from kg.ingest.models import Models
 from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
@@ -17,6 +20,7 @@ from kg.models.cache import exported, model_name
 from kg.models.embedder import Embedder
 from kg.retrieval.index import Index
 from kg.retrieval.snapshot import Snapshot
+from kg.rules import rules_version
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,6 +34,12 @@ Result = TypeVar("Result")
 
 # A version that starts so belongs to a write that is under way, or that was cut short.
 _OPEN = "open-"
+# How long a reader with no snapshot, and no right to finish a write, waits for the writer.
+_WAIT_SECONDS = 60
+
+
+class _OvertakenError(Exception):
+    """A write began while the snapshot was being copied."""
 
 
 class Store:
@@ -42,6 +52,12 @@ class Store:
         self._index: Index | None = None
         self.models = Models(location, lambda: self.connection)
         self._mutex = threading.RLock()
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        if self._connection:
+            self._connection.abandon()
+        self._connection, self._mutex = None, threading.RLock()
 
     def close(self) -> None:
         with self._mutex:
@@ -85,6 +101,9 @@ class Store:
 
         return Linker(self.documents, catalog, similarity)
 
+    def exists(self) -> bool:
+        return bool(self.location.version() if isinstance(self.location, Folder) else self.connection.record())
+
     def if_current(self) -> "tuple[dict[str, Any] | None, list[Entry]]":
         """The record and the documents, if the snapshot is current and no other model is asked for."""
         with contextlib.suppress(StoreError, OSError, sqlite3.Error):
@@ -114,14 +133,40 @@ class Store:
             self._snapshot.close()
             held = self._snapshot.record()
         if held is None or held["version"] != version:
+            if self._connection and self._connection.has_lost_its_folder():
+                self.close()
             # During another's write, the library as it stood before is the one to read.
             may_lag = held is not None and version.startswith(_OPEN)
             # So it is after a failed write to a folder, while a full disk keeps that from being finished.
             faults = (StoreError, sqlite3.OperationalError) if may_lag and isinstance(self.location, Folder) else ()
-            with contextlib.suppress(*faults), self.connection.lock(wait=not may_lag) as locked:
-                if locked:
-                    self._settle()
+            try:
+                with contextlib.suppress(*faults), self.connection.lock(wait=not may_lag) as locked:
+                    if locked:
+                        self._settle()
+            except ReadOnlyStoreError:
+                self._copy_without_lock(may_lag=held is not None)
         return self.read_as_held(reader)
+
+    def _copy_without_lock(self, *, may_lag: bool) -> None:
+        """For a replica or a read-only user. The copy stands only if no write began while it was made."""
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while time.monotonic() < deadline:
+            record = self.connection.record()
+            if record and not record["version"].startswith(_OPEN):
+                with contextlib.suppress(_OvertakenError), self._updating():
+                    try:
+                        self._snapshot.update(self.documents, self.documents.catalog(), record)
+                    finally:
+                        if self._version() != record["version"]:
+                            raise _OvertakenError
+                    return
+            if may_lag:
+                return
+            time.sleep(0.2)
+        raise StoreError(
+            f"A write to {self.location} is under way or was cut short, and this client may not finish it; "
+            "try again later, or run `kg stats` as a user who may write."
+        )
 
     def read_as_held(self, reader: Callable[[Index], Result]) -> Result:
         """Read the snapshot as it is: within a write, the library as it was before that write."""
@@ -163,6 +208,7 @@ class Store:
         A write that stages new vectors starts from a current snapshot, and drops them unless it calls `commit_staged`.
         """
         with self._disk_errors():
+            self._require_same_folder()
             if create and isinstance(self.location, Folder) and not self.location.version():
                 self.embedder(None).check()
                 self.location.create()
@@ -179,6 +225,9 @@ class Store:
                     self.embedder(record)
                 db.update_record(**record | {"version": _OPEN + uuid.uuid4().hex, "staged": {} if staging else None})
                 self.documents.prepare()
+                if "rules" not in record:
+                    # Such a store's log may still hold text that was removed from it.
+                    erasing.request_erasure(db, of_unfiled_replies=False)
                 try:
                     yield record
                 except StoreError:
@@ -187,6 +236,14 @@ class Store:
                     self._settle()
                     raise
                 self._settle()
+
+    def _require_same_folder(self) -> None:
+        if self._connection and self._connection.has_lost_its_folder():
+            self.close()
+            raise StoreError(
+                f"The store {self.location} was deleted or replaced while it was open, so nothing was changed; "
+                "run this again to use what is there now, or to make a new store."
+            )
 
     def commit_staged(self, name: str, identity: str, earlier: list[list[str]]) -> None:
         self._wanted_embedder = None
@@ -201,8 +258,8 @@ class Store:
         if isinstance(self.location, Folder) and not (self.location.version() or _OPEN).startswith(_OPEN):
             raise self.lost()
         self.embedder(None).check()
-        export = self.embedder(None).export
-        return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex}
+        export, rules = self.embedder(None).export, {"rules": rules_version()}
+        return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex} | rules
 
     def lost(self) -> StoreError:
         return StoreError(
@@ -226,16 +283,29 @@ class Store:
                 db.update_record(**staged, staged=None)
         catalog = documents.catalog()
         if is_unfinished:
-            self.linker(record, catalog).relink_stale()
+            has_new_rules = record.get("rules") != rules_version()
+            self.linker(record, catalog).relink_stale(everything=has_new_rules)
+            record["rules"] = rules_version()
         # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
         with self._updating():
             self._snapshot.update(documents, catalog, record)
             if is_unfinished:
                 refresh_concepts(Index(self._snapshot, ""), db, documents, self.embedder(record))
                 record["version"] = uuid.uuid4().hex
-                db.update_record(version=record["version"])
+                db.update_record(version=record["version"], rules=record["rules"])
                 db.flush()
                 self._snapshot.update_generated(documents, record)
+        if is_unfinished:
+            self._erase_removed_text()
+
+    def _erase_removed_text(self) -> None:
+        db = self.connection
+        db.drop_trial_copy()
+        if erasing.delete_replies(db):
+            with db.rewriting_files():
+                self._snapshot.rewrite()
+            erasing.finish_erasure(db)
+            db.flush()
 
     def _updating(self) -> contextlib.AbstractContextManager[object]:
         try:

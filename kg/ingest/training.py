@@ -14,6 +14,7 @@ from kg.graph.store import records
 from kg.ingest import reembedding
 from kg.ingest.enriching import Estimate, estimate, require_within_cap
 from kg.ingest.files import PathLike
+from kg.ingest.replies import SavedReplies
 from kg.ingest.report import Progress
 from kg.ingest.store import Store
 from kg.models import DEFAULT_RERANKER
@@ -59,11 +60,13 @@ def written_questions(
 
 def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> dict[str, list[str]]:
     keys = {text: records.text_key([writer, text]) for text in texts.values()}
-    saved = store.connection.recall("questions", list(keys.values()))
+    replies = SavedReplies(store)
+    replies.note_sources({keys[text]: [name] for name, text in texts.items()})
+    saved = replies.recall("questions", list(keys.values()))
     if missing := [text for text, key in keys.items() if key not in saved]:
         for batch in write_questions(writer, missing):
             new = {keys[text]: json.dumps(asked) for text, asked in batch.items()}
-            store.connection.remember("questions", {**new})
+            replies.remember("questions", new)
             saved |= new
             progress(len(saved) / len(keys), "Writing questions")
     return {name: json.loads(saved[keys[text]]) for name, text in texts.items()}
@@ -75,7 +78,7 @@ def _by_claude(
     texts = {name: corpus.text(name) for name in names}
     if "concept_question" in recipe.shares:
         texts |= {name: concept_text(concept) for name, concept in corpus.concepts.items()}
-    client, requests = Client(claude, store.connection), question_requests(texts)
+    client, requests = Client(claude, SavedReplies(store)), question_requests(texts)
     announce(planned := estimate(client, [request for _, request in requests], [], {"passages": len(texts)}))
     require_within_cap(planned, claude)
     replies = client.run([request for _, request in requests])

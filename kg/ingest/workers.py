@@ -19,15 +19,26 @@ import loky
 from kg.errors import KgError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
+from kg.forking import abandon
 from kg.graph.model import Document
 from kg.models.embedder import Embedder
-from kg.models.runtime import cores, load_tokenizer
+from kg.models.runtime import cores, count_tokens, load_tokenizer
 
 _IDLE_SECONDS = 20
 _SECONDS_A_FILE, _SECONDS_A_MEGABYTE = 120, 120
 
 _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 _busy: set[Any] = set()
+
+
+def _forget_workers() -> None:
+    """They are the parent's."""
+    global _idle, _busy
+    abandon(_idle, _busy)
+    _idle, _busy = queue.SimpleQueue(), set()
+
+
+os.register_at_fork(after_in_child=_forget_workers)
 
 
 class LocalWorkers:
@@ -127,5 +138,4 @@ def read_document(source: Source, model: Path, chunking: Chunking) -> Document |
 
 @functools.cache
 def _counter(model: Path) -> Callable[[str], int]:
-    tokenizer = load_tokenizer(model)
-    return lambda text: len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+    return functools.partial(count_tokens, load_tokenizer(model))

@@ -25,4 +25,4 @@ class KgRetriever(BaseRetriever):
     def _get_relevant_documents(self, query: str, *, run_manager: Any, **given: Any) -> list[Document]:
         options: dict[str, Any] = {"k": self.k, **self.options, **given}
         hits = self.library.search(query, **options)
-        return [Document(hit.text, id=hit.chunk_ids[0], metadata=metadata_of(hit)) for hit in hits]
+        return [Document(hit.text, id=hit.chunk_ids[0], metadata=metadata_of(hit, hits)) for hit in hits]

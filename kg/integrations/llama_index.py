@@ -20,9 +20,9 @@ class KgRetriever(BaseRetriever):
         self._options: dict[str, Any] = {"k": k, **(options or {})}
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        nodes = []
-        for hit in self._library.search(query_bundle.query_str, **self._options):
-            node = TextNode(id_=hit.chunk_ids[0], text=hit.text, metadata=metadata_of(hit))
+        hits, nodes = self._library.search(query_bundle.query_str, **self._options), []
+        for hit in hits:
+            node = TextNode(id_=hit.chunk_ids[0], text=hit.text, metadata=metadata_of(hit, hits))
             # A prompt needs the citation, and not the file's path or kg's ids.
             node.excluded_llm_metadata_keys = [key for key in node.metadata if key != "citation"]
             nodes.append(NodeWithScore(node=node, score=hit.score))

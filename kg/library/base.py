@@ -13,8 +13,6 @@ from kg.retrieval.index import Index
 from kg.retrieval.search import Searcher
 
 if TYPE_CHECKING:
-    import networkx as nx
-
     from kg.retrieval.evaluation.questions import Question
 
 
@@ -24,7 +22,7 @@ class Base:
     ) -> None:
         self._store = Store(locate(store), *(os.fspath(name) if name else None for name in (embedder, code_embedder)))
         self._searcher: Searcher | None = None
-        self._graph: tuple[str, nx.MultiDiGraph] | None = None
+        self._pickled_graph: tuple[str, bytes] | None = None
         notebook.register()
         weakref.finalize(self, self._store.close)
 

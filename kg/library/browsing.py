@@ -1,9 +1,10 @@
 """Reading the graph."""
 
-import uuid
+import pickle
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
+from kg.graph.model import document_of
 from kg.library.base import Base
 from kg.retrieval import lookup
 from kg.retrieval.index import Index
@@ -23,16 +24,15 @@ class Browsing(Base):
         """The whole graph, keyed by chunk id. It is a copy: changing it does not change the store."""
         from kg.graph.views import to_networkx
 
-        def load(index: Index) -> "nx.MultiDiGraph":
-            if self._graph is None or self._graph[0] != index.version:
-                chunks = sorted(
-                    index.snapshot.chunks(),
-                    key=lambda chunk: (chunk.chunk_id.partition(":")[0], chunk.position, chunk.chunk_id),
-                )
-                self._graph = index.version, to_networkx(chunks, index.snapshot.edges())
-            return self._graph[1]
+        def load(index: Index) -> bytes:
+            if self._pickled_graph is None or self._pickled_graph[0] != index.version:
+                chunks = index.snapshot.chunks()
+                chunks.sort(key=lambda chunk: (document_of(chunk.chunk_id), chunk.position, chunk.chunk_id))
+                self._pickled_graph = index.version, pickle.dumps(to_networkx(chunks, index.snapshot.edges()))
+            return self._pickled_graph[1]
 
-        return self._store.read(load)
+        # Unpickling is the fastest way to a copy that shares no list with any other.
+        return pickle.loads(self._store.read(load))
 
     def cypher(
         self, query: str, parameters: dict[str, Any] | None = None, *, write: bool = False, timeout: float | None = None
@@ -44,9 +44,9 @@ class Browsing(Base):
         if self._store.connection.record() is None:
             raise self._store.lost()
         if write:
-            with self._store.writing():
-                self._store.connection.update_record(epoch=uuid.uuid4().hex)
-                columns, rows = self._store.connection.user_query(query, parameters or {}, write=True, timeout=timeout)
+            from kg.ingest.editing import write_with_cypher
+
+            columns, rows = write_with_cypher(self._store, query, parameters or {}, timeout)
         else:
             columns, rows = self._store.connection.user_query(query, parameters or {}, write=False, timeout=timeout)
         return frame(plain(rows), columns)
@@ -96,14 +96,14 @@ class Browsing(Base):
         )
 
     def nodes(self) -> "pd.DataFrame":
-        from kg.graph.views import frame, node_rows
+        from kg.graph.views import node_frame
 
-        return frame(node_rows(self.graph))
+        return node_frame(self.graph)
 
     def edges(self) -> "pd.DataFrame":
-        from kg.graph.views import edge_rows, frame
+        from kg.graph.views import edge_frame
 
-        return frame(edge_rows(self.graph))
+        return edge_frame(self.graph)
 
     def stats(self) -> dict[str, Any]:
         return self._store.read(lookup.statistics)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Documents(Base):
     def add(
         self,
-        paths: PathLike | Iterable[PathLike],
+        paths: PathLike | Iterable[PathLike] = (),
         *,
         metadata: Metadata | None = None,
         prune: bool = False,
@@ -33,6 +33,7 @@ class Documents(Base):
     ) -> AddReport:
         """Add files and folders. When this returns, they are on disk.
 
+        After an upgrade of kg, this also reads the library's other files again, by the new rules.
         If a file cannot be read, the others are added and then `AddError` is raised, with the report.
         """
         started, metadata = time.perf_counter(), checked_metadata(metadata)
@@ -49,6 +50,8 @@ class Documents(Base):
             from kg.ingest.adding import add_files
 
             add_files(self._store, found, chunking, metadata, password, progress or quietly, report, prune, ray)
+        if self._store.exists():
+            self._store.read(lambda index: report.note_library(index, set(map(str, found.files))))
         report.seconds = round(time.perf_counter() - started, 2)
         if report.failed:
             raise AddError(report)
@@ -60,7 +63,7 @@ class Documents(Base):
         from kg.ingest.catalog import Catalog
 
         with self._store.writing():
-            catalog, change = Catalog(self._store.documents.catalog()), Change()
+            catalog, change = Catalog(self._store.documents.catalog()), Change(erases=True)
             removed = sorted({path for name in as_list(paths) for path in catalog.paths_named(name)})
             for path in removed:
                 catalog.release(path, change)

@@ -38,11 +38,12 @@ class Searching(Base):
         """The passages that a question needs, best first. docs/search.md explains the options."""
         options, imagined = Options(expand, lexical, rerank, instruction, code_instruction, concepts), ""
         if hyde:
+            from kg.ingest.replies import SavedReplies
             from kg.models.claude import Client
             from kg.retrieval.hyde import imagined_passage
 
             has_code = self._store.read(lambda index: index.has_code)
-            imagined = imagined_passage(Client(hyde, self._store.connection), query, has_code=has_code)
+            imagined = imagined_passage(Client(hyde, SavedReplies(self._store)), query, has_code=has_code)
         return self._store.read(
             lambda index: self._searcher_for(index).search(query, k, where or {}, options, imagined)
         )

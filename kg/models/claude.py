@@ -34,9 +34,13 @@ class Request[Reply: BaseModel]:
     expected_tokens: int
     # Data that several requests start with, and that the API may therefore cache.
     prefix: Any = None
+    # The ids of the chunks that it quotes. The saved reply goes when any of them does.
+    sources: tuple[str, ...] = ()
 
 
 class Memory(Protocol):
+    def note_sources(self, sources: dict[str, tuple[str, ...]]) -> None: ...
+
     def recall(self, table: str, keys: list[str] | None = None) -> dict[str, str]: ...
     def remember(self, table: str, values: dict[str, str | None]) -> None: ...
 
@@ -63,6 +67,7 @@ class Client:
     def run[Reply: BaseModel](self, requests: list[Request[Reply]]) -> list[Reply | None]:
         """A reply for each request, or None where that one failed."""
         keys = [self._key(request) for request in requests]
+        self._memory.note_sources({key: request.sources for key, request in zip(keys, requests, strict=True)})
         self._collect_batches()
         saved = self._memory.recall("replies", keys)
         todo = {key: request for key, request in zip(keys, requests, strict=True) if key not in saved}

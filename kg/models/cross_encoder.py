@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kg.forking import reset_after_fork
 from kg.models.cache import Export, exported
 from kg.models.runtime import Runtime
 
@@ -19,6 +20,10 @@ class CrossEncoder:
         self._runtime = Runtime(export)
         self._known: dict[Pair, np.ndarray] = {}
         self._mutex = threading.Lock()
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        self._mutex = threading.Lock()
 
     def logits(self, pairs: list[Pair]) -> np.ndarray:
         """A row for each pair, and a column for each of the model's labels."""
@@ -26,9 +31,10 @@ class CrossEncoder:
             if len(self._known) > _REMEMBERED:
                 self._known.clear()
             if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._known]:
-                self._known.update(
-                    zip(new, self._runtime.run_singly(self._runtime.encode(new, truncate=True)), strict=True)
-                )
+                # Cut first, or the tokenizer would make every pairing of the two texts' further windows.
+                cut = [(self._runtime.windows(first)[0], self._runtime.windows(second)[0]) for first, second in new]
+                outputs = self._runtime.run_singly(self._runtime.encode(cut, truncate=True))
+                self._known.update(zip(new, outputs, strict=True))
             return np.array([self._known[pair] for pair in pairs]).reshape(len(pairs), self.export.dimension)
 
     def scores(self, query: str, passages: list[str]) -> np.ndarray:

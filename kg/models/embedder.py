@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from kg.models.cache import Export, exported
-from kg.models.runtime import Runtime
+from kg.models.runtime import Runtime, count_tokens
 
 # Fewer passages than this are done on the CPU before torch would have loaded.
 _WORTH_A_GPU = 256
 _WORTH_A_BATCH = 64
+# Bounds the memory that the tokens of a large file take.
+_WINDOWS_AT_A_TIME = 4096
 
 _gpu = threading.Lock()
 
@@ -36,34 +38,43 @@ class Embedder:
     def queries(self, texts: list[str]) -> np.ndarray:
         if len(texts) < _WORTH_A_BATCH:
             return np.array([self.query(text) for text in texts])
-        encodings = self._runtime.encode([self.export.query_prompt + text for text in texts], truncate=True)
-        return unit(self._runtime.run(encodings, bulk=True))
+        return self._by_windows(texts, self.export.query_prompt, functools.partial(self._run, bulk=True))
 
     def passages(self, texts: list[str], progress: Callable[[int], None] | None = None) -> np.ndarray:
-        """A passage that is longer than the model's window is embedded window by window, and averaged."""
-        encodings = self._runtime.encode([self.export.document_prompt + text for text in texts], truncate=True)
-        windows = [
-            (row, window) for row, encoding in enumerate(encodings) for window in (encoding, *encoding.overflowing)
-        ]
-        if (self._on_gpu or len(windows) >= _WORTH_A_GPU) and _has_gpu():
-            with _gpu:
-                outputs = self._run_on_gpu([self._runtime.tokenizer.decode(window.ids) for _, window in windows])
-            if progress:
-                progress(len(windows))
-        else:
-            outputs = self._runtime.run([window for _, window in windows], bulk=True, progress=progress)
-        vectors = np.zeros((len(texts), self.export.dimension), np.float32)
-        for (row, window), output in zip(windows, unit(outputs), strict=True):
-            vectors[row] += len(window) * output
-        return unit(vectors)
+        def run(windows: list[str]) -> np.ndarray:
+            if (self._on_gpu or len(windows) >= _WORTH_A_GPU) and _has_gpu():
+                with _gpu:
+                    outputs = self._run_on_gpu(windows)
+                if progress:
+                    progress(len(windows))
+                return outputs
+            return self._run(windows, bulk=True, progress=progress)
+
+        return self._by_windows(texts, self.export.document_prompt, run)
 
     def _query(self, text: str) -> np.ndarray:
-        encodings = self._runtime.encode([self.export.query_prompt + text], truncate=True)
-        vector: np.ndarray = unit(self._runtime.run(encodings, bulk=False))[0]
+        vector: np.ndarray = self._by_windows(
+            [text], self.export.query_prompt, functools.partial(self._run, bulk=False)
+        )[0]
         return vector
 
+    def _by_windows(self, texts: list[str], prompt: str, run: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+        """A text that is longer than the model's window is embedded window by window, and averaged."""
+        reserved = self.count(prompt) if prompt else 0
+        windows = [(row, window) for row, text in enumerate(texts) for window in self._runtime.windows(text, reserved)]
+        outputs = unit(run([prompt + window for _, window in windows]))
+        vectors = np.zeros((len(texts), outputs.shape[1]), np.float32)
+        for (row, window), output in zip(windows, outputs, strict=True):
+            vectors[row] += max(1, len(window)) * output
+        return unit(vectors)
+
+    def _run(self, windows: list[str], *, bulk: bool, progress: Callable[[int], None] | None = None) -> np.ndarray:
+        groups = [windows[at : at + _WINDOWS_AT_A_TIME] for at in range(0, len(windows) or 1, _WINDOWS_AT_A_TIME)]
+        encoded = (self._runtime.encode(group, truncate=True) for group in groups)
+        return np.concatenate([self._runtime.run(encodings, bulk=bulk, progress=progress) for encodings in encoded])
+
     def count(self, text: str) -> int:
-        return len(self._runtime.tokenizer.encode(text, add_special_tokens=False))
+        return count_tokens(self._runtime.tokenizer, text)
 
     def similarity(self, left: list[str], right: list[str]) -> np.ndarray:
         """Cosines of short labels. Each is embedded alone, so that none depends on its batch."""

@@ -35,10 +35,10 @@ class HostedEmbedder(Embedder):
         raise NotImplementedError
 
     def passages(self, texts: list[str], progress: Callable[[int], None] | None = None) -> np.ndarray:
-        return self._embed(texts, progress, is_query=False)
+        return self._by_windows(texts, "", functools.partial(self._embed, progress=progress, is_query=False))
 
     def queries(self, texts: list[str]) -> np.ndarray:
-        return self._embed(texts, None, is_query=True)
+        return self._by_windows(texts, "", functools.partial(self._embed, progress=None, is_query=True))
 
     def _query(self, text: str) -> np.ndarray:
         return np.asarray(self.queries([text])[0])
@@ -89,7 +89,9 @@ class GeminiEmbedder(HostedEmbedder):
     @functools.cached_property
     def _client(self) -> Any:
         genai = _sdk("google.genai", "gemini", "GEMINI_API_KEY")
-        options = {"retry_options": {"attempts": _TRIES}, "base_url": os.environ.get("KG_GEMINI_URL")}
+        options: dict[str, Any] = {"retry_options": {"attempts": _TRIES}, "base_url": os.environ.get("KG_GEMINI_URL")}
+        # A redirect would carry the key to another host.
+        options["client_args"] = {"follow_redirects": False}
         return genai.Client(api_key=os.environ["GEMINI_API_KEY"], vertexai=False, http_options=options)
 
     def _send(self, texts: list[str], *, is_query: bool) -> list[list[float]]:

@@ -52,7 +52,7 @@ class LateEmbedder(Embedder):
         prompt = self.export.document_prompt
         whole = prompt + "\n".join(window)
         states = self._model.encode(whole, prompt="", output_value="token_embeddings").cpu().numpy()
-        ends = np.array([end for _, end in self._runtime.encode([whole], truncate=True)[0].offsets])
+        ends = np.array([end for _, end in self._runtime.encode([whole], truncate=False)[0].offsets])
         edges = itertools.accumulate((len(text) + 1 for text in window), initial=len(prompt))
         return unit(
             np.array([states[(start < ends) & (ends < end)].sum(axis=0) for start, end in itertools.pairwise(edges)])

@@ -4,11 +4,13 @@ Bulk work runs on OpenVINO in bfloat16 where the processor has it. Queries, and 
 Runtime in int8, which loads in a fraction of the time.
 """
 
+import contextlib
 import functools
+import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,16 @@ from typing import Any
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from kg.errors import ModelError
+from kg.forking import abandon, reset_after_fork
 from kg.models.cache import Export
 
 _BATCH_TOKENS = 1024
 
-_loading = threading.Lock()
+# Attention takes memory by the square of the length: some tens of megabytes at this one, and gigabytes at 8,192.
+_WINDOW_TOKENS = 1024
+# Longer text is tokenised in slices, since an encoding takes hundreds of bytes a token.
+_SLICE_CHARACTERS = 50_000
 
 Feed = dict[str, np.ndarray]
 
@@ -29,6 +36,21 @@ def cores() -> int:
     if (allowed := os.environ.get("KG_THREADS", "")).isdecimal() and int(allowed):
         return int(allowed)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.loading = threading.Lock()
+        self.may_use_openvino = True
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        """OpenVINO has one pool of threads for the whole process, which cannot be started again."""
+        self.loading = threading.Lock()
+        self.may_use_openvino = "openvino" not in sys.modules
+
+
+_process = _Process()
 
 
 @functools.cache
@@ -41,7 +63,7 @@ def _openvino() -> Any:
 
 
 def has_bfloat16() -> bool:
-    return "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return _process.may_use_openvino and "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
@@ -51,9 +73,24 @@ def load_tokenizer(folder: Path) -> Tokenizer:
     return tokenizer
 
 
+def slices(text: str) -> list[str]:
+    return [text[at : at + _SLICE_CHARACTERS] for at in range(0, len(text) or 1, _SLICE_CHARACTERS)]
+
+
+def count_tokens(tokenizer: Tokenizer, text: str) -> int:
+    return sum(len(tokenizer.encode_batch_fast([part], add_special_tokens=False)[0]) for part in slices(text))
+
+
 class Runtime:
     def __init__(self, export: Export) -> None:
         self.export = export
+        self.window = min(export.max_tokens, _WINDOW_TOKENS)
+        self._local = threading.local()
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        """The session that runs on one core has no threads of its own, so the child shares it."""
+        abandon(self._local, *(vars(self).pop(name, None) for name in ("_threads", "_quick", "_bulk")))
         self._local = threading.local()
 
     @functools.cached_property
@@ -63,23 +100,37 @@ class Runtime:
     @functools.cached_property
     def _cutting_tokenizer(self) -> Tokenizer:
         tokenizer = load_tokenizer(self.export.folder)
-        tokenizer.enable_truncation(self.export.max_tokens)
+        tokenizer.enable_truncation(self.window)
         return tokenizer
 
     def encode(self, texts: Sequence[str | tuple[str, str]], *, truncate: bool) -> list[Encoding]:
-        """Where a text is cut, the rest of it is in its encoding's `overflowing`."""
         return (self._cutting_tokenizer if truncate else self.tokenizer).encode_batch(list(texts))
+
+    def windows(self, text: str, reserved: int = 0) -> list[str]:
+        """The text in parts that each fit the model's window, with so many tokens to spare."""
+        room = self.window - self.tokenizer.num_special_tokens_to_add(False) - reserved
+        # No token is shorter than a byte.
+        if len(text.encode(errors="replace")) < room:
+            return [text]
+        found = []
+        for part in slices(text):
+            offsets = self.tokenizer.encode(part, add_special_tokens=False).offsets
+            size = math.ceil(len(offsets) / math.ceil(len(offsets) / room)) if offsets else room
+            starts = [0, *(start for start, _ in offsets[size::size])]
+            found += [part[start:end] for start, end in zip(starts, [*starts[1:], len(part)], strict=True)]
+        return found
 
     def run(
         self, encodings: list[Encoding], *, bulk: bool, progress: Callable[[int], None] | None = None
     ) -> np.ndarray:
         """One output row for each encoding, in order."""
         outputs = np.zeros((len(encodings), self.export.dimension), np.float32)
-        with _loading:
+        with _process.loading, self._failures():
             infer, threads = self._bulk if bulk else self._quick, self._threads
 
         def work(rows: list[int]) -> None:
-            outputs[rows] = infer(self._feed([encodings[row] for row in rows]))
+            with self._failures():
+                outputs[rows] = infer(self._feed([encodings[row] for row in rows]))
             if progress:
                 progress(len(rows))
 
@@ -93,8 +144,18 @@ class Runtime:
 
     def run_singly(self, encodings: list[Encoding]) -> np.ndarray:
         """Each alone, on all cores. In int8 an output would otherwise depend a little on the rest of its batch."""
-        infer = self._one_core
-        return np.array(list(self._threads.map(lambda encoding: infer(self._feed([encoding]))[0], encodings)))
+        with self._failures():
+            infer = self._one_core
+            return np.array(list(self._threads.map(lambda encoding: infer(self._feed([encoding]))[0], encodings)))
+
+    @contextlib.contextmanager
+    def _failures(self) -> Iterator[None]:
+        """The runtimes share no base error."""
+        try:
+            yield
+        except Exception as error:
+            cause = (str(error).strip() or type(error).__name__).splitlines()[-1][:300]
+            raise ModelError(f"The model {self.export.name} failed ({cause}); check that memory is free.") from error
 
     @functools.cached_property
     def _one_core(self) -> Callable[[Feed], Any]:

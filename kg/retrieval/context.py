@@ -5,16 +5,17 @@ from pathlib import Path
 
 from kg.errors import QueryError
 from kg.names import display_name
-from kg.schema import CODE, RECORDS, THREAD, TRANSCRIPT, Chunk, Hit
+from kg.schema import CODE, RECORDS, THREAD, TRANSCRIPT, Chunk, HeldBack, Hit, Results
 
 
 class Context(str):
     """The text. Its [n] is `hits[n - 1]`."""
 
     hits: list[Hit]
+    held_back: list[HeldBack]
 
 
-def as_context(hits: list[Hit], budget: int, count: Callable[[str], int], position: Callable[[Hit], int]) -> Context:
+def as_context(hits: Results, budget: int, count: Callable[[str], int], position: Callable[[Hit], int]) -> Context:
     """The best hits that fit, whole. The best file comes first, and each file's hits in its own order."""
     kept, left, costs = [], budget, [count(_quoted(len(hits), hit) + "\n\n") for hit in hits]
     if min(costs, default=budget) > budget:
@@ -26,14 +27,23 @@ def as_context(hits: list[Hit], budget: int, count: Callable[[str], int], positi
     files = list(dict.fromkeys(hit.source for hit in kept))
     kept.sort(key=lambda hit: (files.index(hit.source), position(hit)))
     context = Context("\n\n".join(_quoted(number, hit) for number, hit in enumerate(kept, 1)))
-    context.hits = kept
+    context.hits, context.held_back = kept, hits.held_back
     return context
 
 
 def _quoted(number: int, hit: Hit) -> str:
     """Every line of a document is marked as a quote, so that none can pass for a citation or for the prompt."""
     place = " ".join(" > ".join([citation(hit), *hit.breadcrumb[1:]]).split())
-    return "\n> ".join([f"[{number}] {place}", *hit.text.splitlines()])
+    twins = f" ({' '.join(also_in(hit).split())})" if hit.also_in else ""
+    return "\n> ".join([f"[{number}] {place}{twins}", *hit.text.splitlines()])
+
+
+def also_in(hit: Hit, most: int = 10) -> str:
+    """The other places that have a hit's passage, or "" if there are none."""
+    more = [f"and {hit.also_in_count - most:,} more"] if hit.also_in_count > most else []
+    # An identical file has the same citation, but for its folder.
+    places = (twin.source if citation(twin) == citation(hit) else citation(twin) for twin in hit.also_in[:most])
+    return f"Also in: {'; '.join([*places, *more])}" if hit.also_in else ""
 
 
 def pages_label(pages: list[int]) -> str:

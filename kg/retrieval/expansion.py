@@ -107,7 +107,7 @@ def neighbours(index: Index, chunk: Chunk, pulls: Pulls, scores: np.ndarray) -> 
             rows = index.rows_in_file(neighbour) if edge.edge_type != "parent_of" else range(0)
             best = np.argsort(-scores[rows.start : rows.stop], kind="stable")[:2]
             yield from ((edge, WHOLE_DOCUMENT * pull, index.chunk_of_row(rows[at])) for at in best)
-        if neighbour is None or neighbour.level == "document":
+        if neighbour is None or neighbour.level == "document" or neighbour.chunk_type != "atomic":
             continue
         if edge.edge_type != "parent_of":
             yield edge, pull, neighbour

@@ -1,48 +1,85 @@
 """Choose the passages that a search may return: by attribute, by the user's metadata, and by revision."""
 
 import difflib
+import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from anyascii import anyascii
 
 from kg.errors import QueryError
+from kg.graph.store.records import Entry
 from kg.names import display_name, doc_key
+from kg.retrieval.editions import is_dated
 from kg.retrieval.index import Facet, Index
 from kg.retrieval.query import Query
-from kg.schema import TAX_DOC_TYPES, year_of
+from kg.schema import TAX_DOC_TYPES, Metadata, year_of
 
 ATTRIBUTES = ("doc_id", "doc_type", "section_type", "level", "source", "revision", "year")
 
 Where = Mapping[str, Any]
 
 
-def allowed_rows(index: Index, where: Where, query: Query) -> np.ndarray:
-    chosen = allowed_facets(index, where, query)
-    allowed: np.ndarray = np.array([facet in chosen for facet in index.facets], bool)[index.facet_of_row]
-    return allowed
+class Candidate(NamedTuple):
+    """Some of a document's passages, as one of its files has them. Equal files may have different metadata."""
+
+    facet: Facet
+    path: str
+
+    @property
+    def document(self) -> str:
+        return self.facet.entry.root.chunk_id
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.facet.entry.files[self.path].metadata
 
 
-def allowed_facets(index: Index, where: Where, query: Query | None = None) -> set[Facet]:
-    facets = index.facets
+@dataclass(slots=True)
+class Selection:
+    facets: set[Facet]
+    # By a document's id, those of its files that the filters on attributes and metadata let through.
+    paths: dict[str, set[str]]
+    # What those filters let through, but is left out for its date.
+    held_back: set[Facet]
+
+    def files_of(self, entry: Entry) -> list[str]:
+        """The one to cite comes first: a file that is still there, and then the shortest path."""
+        paths = sorted(self.paths[entry.root.chunk_id], key=lambda path: (len(path), path))
+        return paths if len(paths) == 1 else sorted(paths, key=lambda path: not os.path.exists(path))
+
+
+def select(index: Index, where: Where, query: Query | None = None) -> Selection:
+    library = [Candidate(facet, path) for facet in index.facets for path in facet.entry.files]
+    candidates = library
     for key, wanted in where.items():
         if key not in ("revision", "year"):
-            matching = {facet for value in _listed(key, wanted) for facet in _matching(index.facets, key, value)}
-            facets = [facet for facet in facets if facet in matching]
-    years = [value for key in ("revision", "year") if key in where for value in _listed(key, where[key])]
-    if years:
-        chosen = {facet for year in years for facet in _of_revision(index.facets, facets, str(year))}
-    elif query and query.year:
-        chosen = _in_force(facets, f"{query.year}-99")
-        # Unless the form that was named has a revision that early, later documents are better than none.
-        if not any(facet.values["doc_id"] in query.doc_ids for facet in chosen):
-            chosen = _in_force(facets, f"{query.year}-99", or_earliest=True)
+            matching = {candidate for value in _listed(key, wanted) for candidate in _matching(library, key, value)}
+            candidates = [candidate for candidate in candidates if candidate in matching]
+    if dates := [
+        (key, str(value)) for key in ("revision", "year") if key in where for value in _listed(key, where[key])
+    ]:
+        chosen = [candidate for key, date in dates for candidate in _of_date(index, library, candidates, key, date)]
+        # The user asked for these dates alone, so the others are not held back but filtered out.
+        candidates = chosen
     else:
-        chosen = _in_force(facets, "9999")
-    return chosen
+        documents = _preferred(index, candidates, query)
+        chosen = [candidate for candidate in candidates if candidate.document in documents]
+    paths: dict[str, set[str]] = defaultdict(set)
+    for candidate in candidates:
+        paths[candidate.document].add(candidate.path)
+    facets = {candidate.facet for candidate in chosen}
+    return Selection(facets, paths, {candidate.facet for candidate in candidates} - facets)
+
+
+def rows_of(index: Index, facets: set[Facet]) -> np.ndarray:
+    """For each passage, whether it is of one of the facets."""
+    rows: np.ndarray = np.array([facet in facets for facet in index.facets], bool)[index.facet_of_row]
+    return rows
 
 
 def _listed(key: str, wanted: Any) -> list[Any]:
@@ -52,30 +89,29 @@ def _listed(key: str, wanted: Any) -> list[Any]:
     return values
 
 
-def _values(facet: Facet, key: str) -> list[Any]:
+def _values(candidate: Candidate, key: str) -> list[str]:
     if key == "source":
-        return list(facet.entry.files)
-    key = "authors" if key == "author" and "authors" in facet.entry.root.attributes else key
-    if facet.values.get(key) or (key in facet.values and key not in ("author", "speaker")):
-        return [facet.values[key]]
-    held = [
-        source[key]
-        for source in (facet.entry.root.attributes, *(file.metadata for file in facet.entry.files.values()))
-        if key in source
-    ]
-    return [item for value in held for item in (value if isinstance(value, list) else [value])]
+        return [candidate.path]
+    stated, facts = candidate.facet.values, candidate.facet.entry.root.attributes
+    name = "authors" if key == "author" and "authors" in facts else key
+    is_stated = stated.get(name) or (name in stated and name not in ("author", "speaker"))
+    own = [stated[name]] if is_stated else _items(facts, name)
+    return [*own, *_items(candidate.metadata, key)]
 
 
-def _matching(facets: list[Facet], key: str, wanted: Any) -> list[Facet]:
-    known = {str(value) for facet in facets for value in _values(facet, key)}
+def _items(metadata: Metadata, key: str) -> list[str]:
+    if key not in metadata:
+        return []
+    return list(map(str, metadata[key] if isinstance(metadata[key], list) else [metadata[key]]))
+
+
+def _matching(library: list[Candidate], key: str, wanted: Any) -> list[Candidate]:
+    known = {value for candidate in library for value in _values(candidate, key)}
     if not known and key not in ATTRIBUTES:
-        keys = {
-            name
-            for facet in facets
-            for source in (facet.entry.root.attributes, *(f.metadata for f in facet.entry.files.values()))
-            for name in source
-        } | {name for facet in facets for name in ("author", "speaker") if facet.values[name]}
-        raise QueryError(f"There is no filter {key!r}; use one of: {', '.join([*ATTRIBUTES, *sorted(keys)])}.")
+        keys = {name for c in library for name in (*c.facet.entry.root.attributes, *c.metadata)}
+        keys |= {name for c in library for name in ("author", "speaker") if c.facet.values[name]}
+        names = [*ATTRIBUTES, *sorted(keys.difference(ATTRIBUTES))]
+        raise QueryError(f"There is no filter {key!r}; use one of: {', '.join(names)}.")
     accepted = {value for value in known if is_named(key, value, str(wanted))}
     if not accepted:
         choices = sorted(known - {""})
@@ -86,7 +122,7 @@ def _matching(facets: list[Facet], key: str, wanted: Any) -> list[Facet]:
             else "no document has one"
         )
         raise QueryError(f"No document has {key} {str(wanted)!r}; {hint}.")
-    return [facet for facet in facets if any(str(value) in accepted for value in _values(facet, key))]
+    return [candidate for candidate in library if accepted.intersection(_values(candidate, key))]
 
 
 def is_named(key: str, value: str, wanted: str) -> bool:
@@ -109,33 +145,54 @@ def is_named(key: str, value: str, wanted: str) -> bool:
     return value == wanted or (value in ("True", "False") and value.lower() == wanted)
 
 
-def _of_revision(library: list[Facet], facets: list[Facet], wanted: str) -> set[Facet]:
-    """For a tax document, the revision in force in that year. For any other, that year's alone."""
-    if wanted == "all":
-        return set(facets)
+def _of_date(
+    index: Index, library: list[Candidate], candidates: list[Candidate], key: str, date: str
+) -> list[Candidate]:
+    """A `year` in a file's metadata decides for that file. Otherwise its revision does."""
+    if date == "all":
+        return candidates
 
-    def among(candidates: list[Facet]) -> set[Facet]:
-        in_force = _in_force(candidates, f"{wanted}-99")
-        return {f for f in in_force if f.values["revision"].startswith(wanted) or f.values["doc_type"] in TAX_DOC_TYPES}
+    def among(given: list[Candidate]) -> list[Candidate]:
+        stated = [c for c in given if key in c.metadata]
+        others = [c for c in given if key not in c.metadata]
+        is_a_date = len(date) in (4, 7) and date[:4].isdigit()
+        in_force = index.editions.latest(_issued_by(others, date)) if is_a_date else set()
+        return [
+            *(c for c in stated if date in _items(c.metadata, key)),
+            *(c for c in others if c.document in in_force and _lasts_until(index, c.facet.entry, date)),
+        ]
 
-    if not (len(wanted) in (4, 7) and wanted[:4].isdigit() and among(library)):
-        years = sorted({str(year) for facet in library if (year := year_of(facet.values["revision"]))})
-        raise QueryError(f"No document is of revision {wanted!r}; use a year such as: {', '.join([*years, 'all'])}.")
-    return among(facets)
+    if not among(library):
+        years = {str(year) for c in library if (year := year_of(c.facet.values["revision"]))}
+        years |= {year for c in library for year in _items(c.metadata, key)}
+        choices = ", ".join([*sorted(years), "all"])
+        raise QueryError(f"No document is of {key} {date!r}; use a year such as: {choices}.")
+    return among(candidates)
 
 
-def _in_force(facets: list[Facet], until: str, *, or_earliest: bool = False) -> set[Facet]:
-    """Of each tax document, the latest revision up to a date. Undated documents and other kinds all stay."""
-    revisions: dict[tuple[str, str], set[str]] = defaultdict(set)
-    dated = {
-        f: (f.values["doc_id"], f.values["doc_type"])
-        for f in facets
-        if f.values["doc_type"] in TAX_DOC_TYPES and f.values["revision"]
+def _lasts_until(index: Index, entry: Entry, date: str) -> bool:
+    """A tax document holds until its next edition. A paper, or someone's return, is of its own year alone."""
+    revision = entry.root.revision
+    if revision.startswith(date) or entry.root.doc_type not in TAX_DOC_TYPES:
+        return revision.startswith(date)
+    return revision in ("", date[:4]) or len(revision) > 4 or index.editions.publication(entry) is not None
+
+
+def _issued_by(candidates: Iterable[Candidate], date: str) -> set[str]:
+    """The documents, less the tax documents that are later than a date."""
+    return {
+        c.document for c in candidates if c.facet.entry.root.revision <= f"{date}-99" or not is_dated(c.facet.entry)
     }
-    for facet, name in dated.items():
-        revisions[name].add(facet.values["revision"])
-    best = {
-        name: max((r for r in found if r <= until), default=min(found) if or_earliest else "")
-        for name, found in revisions.items()
-    }
-    return {facet for facet in facets if facet not in dated or facet.values["revision"] == best[dated[facet]]}
+
+
+def _preferred(index: Index, candidates: list[Candidate], query: Query | None) -> set[str]:
+    """With no filter on the date: the latest editions, or those of each year that the query names."""
+    editions, everything = index.editions, {candidate.document for candidate in candidates}
+    chosen = set() if query and query.names_a_tax_year else editions.latest(everything)
+    for year in query.years if query else ():
+        issued = _issued_by(candidates, str(year))
+        chosen |= editions.latest(issued)
+        # Unless the form that was named has a revision that early, later documents are better than none.
+        if query and not any(c.facet.values["doc_id"] in query.doc_ids for c in candidates if c.document in issued):
+            chosen |= editions.earliest(everything) - issued
+    return chosen

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.graph.store.records import Entry
-from kg.retrieval.passages import terms
-from kg.retrieval.snapshot import FACETS, Snapshot
+from kg.retrieval.editions import Editions
+from kg.retrieval.passages import terms, wording_keys
+from kg.retrieval.snapshot import FACETS, USER, Snapshot
 from kg.schema import CODE, Chunk, Edge
 
 _K1, _B = 1.2, 0.75
@@ -74,6 +75,47 @@ class Index:
         rows = np.array([row for document, _ in found for row in range(*self._offsets[document])], np.int64)
         vectors = np.frombuffer(b"".join(data for _, data in found), "<f2").astype(np.float32)
         return rows, vectors.reshape(len(rows), -1 if found else 0)
+
+    @functools.cached_property
+    def wordings(self) -> np.ndarray:
+        """A number for each row that is equal for equal text. They are worked out here if the snapshot has none."""
+        keys = np.zeros(self.size, np.int64)
+        stored = self.snapshot.wordings()
+        for document, (start, end) in self._offsets.items():
+            if document in stored:
+                keys[start:end] = np.frombuffer(stored[document], "<i8")
+                continue
+            for chunk in self.chunks_of(self.entries[document]):
+                rows = self.rows_at(document, chunk.position)
+                keys[rows.start : rows.stop] = wording_keys(chunk, len(rows))
+        return keys
+
+    @functools.cached_property
+    def repeated_rows(self) -> np.ndarray:
+        """The rows whose text another row has too."""
+        ordered = np.sort(self.wordings)
+        repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+        return np.flatnonzero(np.isin(self.wordings, repeated))
+
+    @functools.cached_property
+    def editions(self) -> Editions:
+        return Editions(self.entries.values(), self.chunks_of)
+
+    def superseded(self) -> dict[str, str]:
+        """Each path that has a later edition in the library, and the path of the latest."""
+        return {
+            path: successor.root.source
+            for entry in self.entries.values()
+            if (successor := self.editions.successor(entry.root.chunk_id))
+            for path in entry.files
+        }
+
+    @functools.cached_property
+    def user_edge_types(self) -> set[str]:
+        return {kind for (kind,) in self.snapshot.select("SELECT DISTINCT type FROM edges WHERE document = ?", USER)}
+
+    def chunks_of(self, entry: Entry) -> list[Chunk]:
+        return self.snapshot.chunks("document = ? ORDER BY position", self._by_root[entry.root.chunk_id])
 
     def rows_in_file(self, root: Chunk) -> range:
         return range(*self._offsets[self._by_root[root.chunk_id]]) if root.chunk_id in self._by_root else range(0)

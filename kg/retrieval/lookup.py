@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from kg.errors import NotFoundError, QueryError
-from kg.retrieval.filters import allowed_facets, is_named
+from kg.retrieval.filters import is_named, select
 from kg.retrieval.index import Index
+from kg.retrieval.snapshot import EXTERNAL, USER
+from kg.rules import rules_version
 from kg.schema import EDGE_TYPES, Chunk, Edge, slug
 
 _READING_ORDER = {"form": 0, "filer_instructions": 1, "recipient_instructions": 2}
@@ -46,7 +48,8 @@ def outline(index: Index, name: str) -> list[Chunk]:
 
 def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[str] | None = None) -> list[Step]:
     edge_types = [edge_types] if isinstance(edge_types, str) else edge_types
-    if unknown := set(edge_types or ()) - set(EDGE_TYPES):
+    unknown = set(edge_types or ()) - set(EDGE_TYPES)
+    if unknown and (unknown := unknown - index.user_edge_types):
         raise QueryError(f"There is no edge type {min(unknown)!r}; use any of: {', '.join(EDGE_TYPES)}.")
     edges = index.snapshot.edges("end = ?" if inward else "start = ?", start.chunk_id)
     found = [
@@ -54,14 +57,13 @@ def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[st
         for e in edges
         if edge_types is None or e.edge_type in edge_types
     ]
-    return sorted(
-        found, key=lambda step: (EDGE_TYPES.index(step.edge.edge_type), step.chunk.source, step.chunk.position)
-    )
+    order = {kind: at for at, kind in enumerate(EDGE_TYPES)}
+    return sorted(found, key=lambda s: (order.get(s.edge.edge_type, len(order)), s.chunk.source, s.chunk.position))
 
 
 def field(index: Index, doc_id: str, name: str, revision: int | str | None) -> list[Chunk]:
     """A field's entries in all of a form's documents. The name is "1a", "box 1a", "box_1a" or a label."""
-    facets = allowed_facets(index, {"doc_id": doc_id} | ({"revision": revision} if revision else {}))
+    facets = select(index, {"doc_id": doc_id} | ({"revision": revision} if revision else {})).facets
     allowed = {(facet.entry.root.chunk_id, facet.values["doc_id"]) for facet in facets}
     typed = slug(str(name), "_")
     number = re.sub(r"^(?:box|line|item)_?", "", typed)
@@ -145,7 +147,7 @@ def path(index: Index, start: Chunk, end: Chunk) -> list[Step]:
 
 
 def statistics(index: Index) -> dict[str, Any]:
-    select = index.snapshot.select
+    query, superseded = index.snapshot.select, index.superseded()
     record = index.snapshot.record() or {}
     files = [
         {
@@ -156,20 +158,17 @@ def statistics(index: Index) -> dict[str, Any]:
             "revision": root.revision,
         }
         | {"title": root.title, "chunks": entry.size, "metadata": file.metadata}
+        | {"superseded_by": superseded.get(source, ""), "older_rules": entry.rules != rules_version()}
         for entry in index.entries.values()
         for root in [entry.root]
         for source, file in entry.files.items()
     ]
-    levels = Counter(
-        dict(
-            select(
-                "SELECT CASE document WHEN 0 THEN 'external' ELSE json ->> 'level' END, count(*) FROM chunks GROUP BY 1"
-            )
-        )
-    )
-    edge_types = dict(select("SELECT type, count(*) FROM edges GROUP BY 1 ORDER BY 2 DESC"))
+    level = "CASE WHEN document IN (?, ?) THEN 'external' ELSE json_extract(json, '$.level') END"
+    levels = Counter(dict(query(f"SELECT {level}, count(*) FROM chunks GROUP BY 1", EXTERNAL, USER)))
+    edge_types = dict(query("SELECT type, count(*) FROM edges GROUP BY 1 ORDER BY 2 DESC"))
     return {
         **{key: record.get(key) for key in ("format", "embedder", "chunk_size", "chunk_overlap")},
+        "older_rules": record.get("rules") != rules_version() or any(file["older_rules"] for file in files),
         "documents": len(index.entries),
         "chunks": levels.total() - levels["external"] - levels["concept"],
         "edges": sum(edge_types.values()),

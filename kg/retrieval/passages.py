@@ -1,16 +1,19 @@
 """What is indexed for a chunk: its whole text, under its document's name and its heading path."""
 
 import functools
+import hashlib
 import re
 
 import Stemmer
 
 from kg.names import display_name, field_number
-from kg.schema import RECORDS, TAX_DOC_TYPES, Chunk, normalize
+from kg.schema import RECORDS, STOP_WORDS, TAX_DOC_TYPES, Chunk, normalize
 
 _TABLE_WORDS = 150
+_BYTES_A_WORD = 10
 _CODE_CHARACTERS = 800
 _TITLE_WORDS = 14
+_LEAST_TWIN_WORDS = 8
 _EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
 _JOINT = re.compile(r"_|[A-Z](?:(?<=[a-z\d].)[a-z]|[A-Z][a-z]{2})")
@@ -18,11 +21,6 @@ _NAME = re.compile(r"\w+")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _MEMBER = re.compile(r"\.(?<=[A-Za-z_].)(?=[A-Za-z_]{2}\w*(?![\w.-]*/))(?!(?:gov|com|org)\b)")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff]+")
-_STOP_WORDS = frozenset(
-    """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
-    so t that the their then there these they this to was we were what when where which who why will with you
-    your""".split()
-)
 
 
 def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
@@ -35,6 +33,18 @@ def passages(chunk: Chunk, *, depth: int = 3) -> list[str]:
 def embedded_texts(chunk: Chunk) -> list[str]:
     """A chunk has a vector for each of its passages, and for each question that was written for it."""
     return [*passages(chunk), *chunk.attributes.get("generated_questions", [])]
+
+
+def wording_keys(chunk: Chunk, count: int) -> list[int]:
+    """A number for each of a chunk's passages that is equal where the text is, or 0 where equal text means little.
+
+    A few words, or a label on a form, say different things in different places. A record is whole however short.
+    """
+    is_long = len(chunk.text) > 200 or (chunk.doc_type != "form" and len(chunk.text.split()) >= _LEAST_TWIN_WORDS)
+    if not is_long and chunk.doc_type != RECORDS:
+        return [0] * count
+    key = int.from_bytes(hashlib.sha256(chunk.text_normalized.encode()).digest()[:7])
+    return [key + (at << 32) for at in range(count)]
 
 
 def _header(chunk: Chunk, depth: int) -> str:
@@ -63,17 +73,17 @@ def parts(chunk: Chunk) -> list[str]:
     """A long table as groups of rows, each under the caption and the header. A long code block as groups of lines."""
     if chunk.role == "code":
         return _line_groups(chunk.text)
-    if chunk.level != "table" or len(chunk.text.split()) <= 1.5 * _TABLE_WORDS:
+    if chunk.level != "table" or _size(chunk.text) <= 1.5 * _TABLE_WORDS:
         return [chunk.text]
     head, rows = table_head(chunk)
     groups: list[list[str]] = [[]]
-    words = 0
+    words = 0.0
     for row in [piece for whole in rows for piece in _pieces(whole)]:
-        if groups[-1] and words + len(row.split()) > _TABLE_WORDS:
+        if groups[-1] and words + _size(row) > _TABLE_WORDS:
             groups.append([])
             words = 0
         groups[-1].append(row)
-        words += len(row.split())
+        words += _size(row)
     return ["\n".join([*head, *group]) for group in groups]
 
 
@@ -92,14 +102,20 @@ def table_head(chunk: Chunk) -> tuple[list[str], list[str]]:
     """A table's caption and header row, if they are short enough to repeat, and its other rows."""
     rows = chunk.text.split("\n")
     count = 1 + bool(chunk.title)
-    while count and len(" ".join(rows[:count]).split()) > _TABLE_WORDS // 2:
+    while count and _size(" ".join(rows[:count])) > _TABLE_WORDS // 2:
         count -= 1
     return rows[:count], rows[count:]
 
 
 def _pieces(row: str) -> list[str]:
-    words = row.split(" ")
-    return [" ".join(words[at : at + _TABLE_WORDS]) for at in range(0, len(words), _TABLE_WORDS)]
+    words, most = row.split(" "), _TABLE_WORDS * _BYTES_A_WORD
+    pieces = (" ".join(words[at : at + _TABLE_WORDS]) for at in range(0, len(words), _TABLE_WORDS))
+    return [piece[at : at + most] for piece in pieces for at in range(0, len(piece) or 1, most)]
+
+
+def _size(text: str) -> float:
+    """In words. Checksums, and scripts without spaces, have few words and many tokens, so bytes count too."""
+    return max(len(text.split()), len(text.encode()) / _BYTES_A_WORD)
 
 
 def terms(text: str) -> list[str]:
@@ -118,7 +134,7 @@ def terms(text: str) -> list[str]:
             words.append(word)
         else:
             words += [re.sub(r"[-,]", "", word), *(word.split("-") if "-" in word else [])]
-    return [_stem(word) for word in words if word not in _STOP_WORDS]
+    return [_stem(word) for word in words if word not in STOP_WORDS]
 
 
 @functools.lru_cache(1 << 16)

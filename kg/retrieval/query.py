@@ -38,6 +38,8 @@ _CALL_DIRECTIONS = (
     ("callers", r"\b(?:calls|callers?|invokes|uses|call|used|called|invoked)\b"),
 )
 _YEAR = r"((?:19[89]|20[0-9])\d)"
+# Not the amount in "$2000", nor the number in "Form 2063" or "Notice 2020-15".
+_ANY_YEAR = re.compile(rf"(?<![$\d.])(?<![Ff]orm )(?<![Pp]ub\. ){_YEAR}(?!\w|[.,]\d|-\d{{1,3}}\b)")
 _TAX_YEAR = re.compile(
     rf"\b(?:tax year|ty|revision|rev\.?) ?{_YEAR}\b"
     rf"|\b{_YEAR} (?:tax year|(?:tax )?(?:return|form|instructions|version|revision|edition)s?|taxes"
@@ -54,7 +56,9 @@ class Query:
     spelt_out: str
     doc_ids: frozenset[str]
     fields: tuple[str, ...]
-    year: int
+    # The years whose editions are wanted: all that it names, if one is a tax year or if there are several.
+    years: tuple[int, ...]
+    names_a_tax_year: bool
     kind: Kind = "concept"
 
     @property
@@ -98,11 +102,12 @@ class QueryReader:
             or not any(o != d and parent_form(o) in doc_ids and o.endswith(d[-11:]) for o in doc_ids)
         }
         year = _TAX_YEAR.search(normalize(rest)) or re.search(rf"\b{_YEAR} §|§ \(?(?:for |from )?{_YEAR}\b", rest)
-        tax_year = int(next(filter(None, year.groups()))) if year else 0
+        years = {*_ANY_YEAR.findall(rest), *filter(None, year.groups() if year else ())}
+        wanted = tuple(sorted(map(int, years))) if year or len(years) > 1 else ()
         fields = _fields(rest, bool(doc_ids))
         usual: Kind = "field" if fields else "concept"
         kind = next((kind for kind, pattern in _KINDS if re.search(pattern, text, re.I)), usual)
-        return Query(text, spelt, frozenset(doc_ids), fields, tax_year, kind)
+        return Query(text, spelt, frozenset(doc_ids), fields, wanted, bool(year), kind)
 
     def _documents(self, text: str) -> tuple[str, str, set[str]]:
         """The text with names spelt out, the text with a mark in their place, and the documents named."""

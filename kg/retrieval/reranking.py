@@ -6,15 +6,16 @@ from kg.models.catalog import Reranker
 from kg.retrieval.index import Index
 from kg.retrieval.passages import passages
 from kg.retrieval.ranking import best_rows
+from kg.retrieval.twins import Twins
 from kg.schema import CODE
 
 POOL = 24
 WEIGHT = 0.25
 
 
-def rerank(index: Index, query: str, code_query: str, scores: np.ndarray, model: Reranker) -> np.ndarray:
+def rerank(index: Index, query: str, code_query: str, scores: np.ndarray, twins: Twins, model: Reranker) -> np.ndarray:
     """The cross-encoder adjusts the scores and does not replace them. The worst quarter of the pool loses."""
-    rows = best_rows(scores, POOL)
+    rows = best_rows(twins.ranked_once(scores), POOL)
     asked = np.array([code_query if index.chunk_of_row(row).doc_type == CODE else query for row in rows], object)
     logits = np.zeros(len(rows), np.float32)
     for text in dict.fromkeys(asked):

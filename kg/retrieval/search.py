@@ -11,12 +11,15 @@ from kg.models.catalog import Reranker, load_reranker
 from kg.models.embedder import Embedder, unit
 from kg.retrieval import expansion, pagerank, reranking
 from kg.retrieval.concepts import as_concept, matching_concepts
-from kg.retrieval.filters import Where, allowed_rows
+from kg.retrieval.filters import Where, rows_of, select
+from kg.retrieval.held_back import held_back
+from kg.retrieval.hits import HitMaker
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
 from kg.retrieval.ranking import best_chunks, fused_with_code_space, relevance, with_field_labels
 from kg.retrieval.steering import ConceptMode, steered
+from kg.retrieval.twins import Twins
 from kg.schema import TRANSCRIPT, Results
 
 # The ranking is made from this many passages whatever k is, so that k only cuts it.
@@ -57,35 +60,41 @@ class Searcher:
         if not isinstance(k, int) or k < 1:
             raise QueryError(f"k is {k!r}; ask for 1 hit or more.")
         index, query = self.index, self._reader.read(text)
-        allowed = allowed_rows(index, where, query)
+        selection = select(index, where, query)
+        allowed = rows_of(index, selection.facets)
         if not allowed.any():
             return Results(text, [])
         vector = self.embedder.query(query.text)
         if imagined:
             vector = unit(vector + self.embedder.passages([imagined])[0])
-        scores = np.where(allowed, relevance(index, query, vector, lexical=options.lexical), -np.inf)
+        unfiltered = relevance(index, query, vector, lexical=options.lexical)
+        scores = np.where(allowed, unfiltered, -np.inf)
         if self._code_embedder and index.has_code:
             scores = fused_with_code_space(
                 index, self._code_embedder.query(f"{query.text}\n{imagined}".strip()), scores
             )
+        twins = Twins(index, selection, scores)
         if options.rerank:
             self._rerankers.add(model := load_reranker(DEFAULT_RERANKER if options.rerank is True else options.rerank))
             instructions = options.instruction, options.code_instruction or options.instruction
             for_text, for_code = (f"{instruction} {query.text}".strip() for instruction in instructions)
-            scores = reranking.rerank(index, for_text, for_code, scores, model)
+            scores = reranking.rerank(index, for_text, for_code, scores, twins, model)
         if options.lexical:
             scores = with_field_labels(index, query, self.embedder, scores)
         concepts = matching_concepts(index, query.text, vector, scores, allowed)
         scores = steered(index, options.concepts, concepts, scores)
-        matches = best_chunks(index, scores, _POOL)
+        matches = best_chunks(index, twins.ranked_once(scores), _POOL)
         if options.expand:
             expand = pagerank.expand if options.expand == "pagerank" else expansion.expand
             matches = expand(index, query, matches, scores)
-        merger = Merger(index, matches, scores)
-        hits = merger.hits()
-        if len(hits) < k:
-            hits += merger.further_hits(best_chunks(index, scores, 8 * k + _POOL).values(), hits[-1].score)
-        return Results(text, hits[:k], [as_concept(index, match.chunk) for match in concepts])
+        merger = Merger(index, matches, scores, twins)
+        runs = merger.runs()
+        if len(runs) < k:
+            further = best_chunks(index, twins.ranked_once(scores), 8 * k + _POOL)
+            runs += merger.further_runs(further.values(), runs[-1].score)
+        hits = list(map(HitMaker(index, selection, twins, scores).hit, runs[:k]))
+        shown_concepts = [as_concept(index, match.chunk) for match in concepts]
+        return Results(text, hits, shown_concepts, held_back(index, selection, unfiltered, hits))
 
     @property
     def is_local(self) -> bool:

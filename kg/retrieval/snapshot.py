@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kg.forking import abandon, reset_after_fork
 from kg.graph.store import records
 from kg.graph.store.generated import derivation
 from kg.graph.store.records import Entry
 from kg.graph.topics import topic_key, topic_title
-from kg.retrieval.passages import embedded_texts, terms
+from kg.retrieval.passages import embedded_texts, terms, wording_keys
+from kg.rules import rules_version
 from kg.schema import Chunk, Edge
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ CREATE TABLE IF NOT EXISTS record (json TEXT);
 CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, root TEXT UNIQUE, entry TEXT, facets TEXT, rows BLOB);
 CREATE TABLE IF NOT EXISTS vectors (document INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS code_vectors (document INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS wordings (document INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS vocabularies (document INTEGER PRIMARY KEY, terms TEXT);
 CREATE TABLE IF NOT EXISTS postings (term TEXT, document INTEGER, data BLOB, PRIMARY KEY (term, document))
     WITHOUT ROWID;
@@ -51,7 +54,7 @@ CREATE INDEX IF NOT EXISTS edges_by_start ON edges (start);
 CREATE INDEX IF NOT EXISTS edges_by_end ON edges (end);
 """
 # The documents that the chunks of no file are filed under.
-EXTERNAL, GENERATED = 0, -1
+EXTERNAL, GENERATED, USER = 0, -1, -2
 
 
 class Snapshot:
@@ -59,6 +62,15 @@ class Snapshot:
         self.path = path
         self._db: sqlite3.Connection | None = None
         self._mutex = threading.RLock()
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        """Closing a connection in the middle of the parent's transaction would roll that back."""
+        if self._db and self._db.in_transaction:
+            abandon(self._db)
+        elif self._db:
+            self._db.close()
+        self._db, self._mutex = None, threading.RLock()
 
     def close(self) -> None:
         with self._mutex:
@@ -75,16 +87,25 @@ class Snapshot:
     def transaction(self, mode: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
         """Everything read within one transaction is of one version."""
         with self._mutex:
-            if self._db is None:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._db = sqlite3.connect(self.path, timeout=600, isolation_level=None, check_same_thread=False)
-                self._db.executescript("PRAGMA cache_size = -65536; PRAGMA secure_delete = ON")
-            if self._db.in_transaction:
-                yield self._db
+            db = self._connected()
+            if db.in_transaction:
+                yield db
                 return
-            with self._db:
-                self._db.execute(f"BEGIN {mode}")
-                yield self._db
+            with db:
+                db.execute(f"BEGIN {mode}")
+                yield db
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._db is None:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self.path, timeout=600, isolation_level=None, check_same_thread=False)
+            self._db.executescript("PRAGMA cache_size = -65536; PRAGMA secure_delete = ON")
+        return self._db
+
+    def rewrite(self) -> None:
+        """secure_delete misses the copies that are left behind when rows move between pages."""
+        with self._mutex:
+            self._connected().execute("VACUUM")
 
     def copy_to(self, path: Path) -> None:
         with self.transaction() as db, contextlib.closing(sqlite3.connect(path)) as copy:
@@ -107,6 +128,10 @@ class Snapshot:
             for row, entry in self.select("SELECT id, entry FROM documents ORDER BY root")
         }
 
+    def wordings(self) -> dict[int, bytes]:
+        has_table = self.select("SELECT 1 FROM sqlite_master WHERE name = 'wordings'")
+        return dict(self.select("SELECT document, data FROM wordings")) if has_table else {}
+
     def chunks(self, where: str = "1", *parameters: Any) -> list[Chunk]:
         rows = self.select(f"SELECT json FROM chunks WHERE {where}", *parameters)
         return [records.chunk_from(json.loads(text)) for (text,) in rows]
@@ -121,14 +146,15 @@ class Snapshot:
         """Copy what changed. The caller holds the store's write lock."""
         before = self.record()
         with self.transaction("IMMEDIATE") as db:
-            if before is None or before.get("epoch") != record.get("epoch"):
+            is_rebuilt = before is None or before.get("basis") != _basis(record)
+            if is_rebuilt:
                 for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                     db.execute(f"DROP TABLE {table}")
             for statement in _TABLES.split(";"):
                 db.execute(statement)
             held = {entry.root.chunk_id: (row, entry) for row, entry in self.entries().items()}
             for name, (row, old) in list(held.items()):
-                if name not in catalog or catalog[name].written != old.written:
+                if name not in catalog or (catalog[name].written, catalog[name].rules) != (old.written, old.rules):
                     _drop(db, row)
                     del held[name]
             for name, entry in catalog.items():
@@ -152,6 +178,9 @@ class Snapshot:
                     else [key for key in entry.linked if entry.linked[key] != old_links[key]]
                 )
                 _replace_edges(db, row, keys, documents.edges(name, keys) if keys else [])
+            # Only a change through Cypher adds to these, and that starts a new epoch.
+            if is_rebuilt or db.execute("SELECT 1 FROM edges WHERE document = ?", (USER,)).fetchone():
+                _update_user_parts(db, documents)
             db.execute(
                 f"DELETE FROM chunks WHERE document = {EXTERNAL} AND NOT EXISTS (SELECT 1 FROM edges WHERE "
                 f"end = chunks.id)"
@@ -162,14 +191,27 @@ class Snapshot:
         with self.transaction("IMMEDIATE") as db:
             _update_generated(db, documents)
             db.execute("DELETE FROM record")
-            db.execute("INSERT INTO record VALUES (?)", (json.dumps(record),))
+            db.execute("INSERT INTO record VALUES (?)", (json.dumps(record | {"basis": _basis(record)}),))
             db.execute(f"PRAGMA user_version = {_LAYOUT}")
+
+
+def _basis(record: dict[str, Any]) -> list[str | None]:
+    """When any of these changes, so may every row: the epoch, the rules of the graph, and those of this client."""
+    return [record.get("epoch"), record.get("rules"), rules_version()]
+
+
+def _update_user_parts(db: sqlite3.Connection, documents: "Documents") -> None:
+    db.execute("DELETE FROM chunks WHERE document = ?", (USER,))
+    db.executemany(
+        "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)", [_chunk_row(c, USER) for c in documents.user_nodes()]
+    )
+    _replace_edges(db, USER, [""], [("", edge, None) for edge in documents.user_edges()])
 
 
 def _drop(db: sqlite3.Connection, row: int) -> None:
     (vocabulary,) = db.execute("SELECT terms FROM vocabularies WHERE document = ?", (row,)).fetchone()
     db.executemany("DELETE FROM postings WHERE term = ? AND document = ?", [(term, row) for term in vocabulary.split()])
-    for table in ("vectors", "code_vectors", "vocabularies", "chunks", "fields", "topics", "edges"):
+    for table in ("vectors", "code_vectors", "wordings", "vocabularies", "chunks", "fields", "topics", "edges"):
         db.execute(f"DELETE FROM {table} WHERE document = ?", (row,))
     db.execute("DELETE FROM documents WHERE id = ?", (row,))
 
@@ -180,6 +222,7 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
     facets: dict[tuple[str, ...], int] = {}
     postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
     rows: list[tuple[int, int, int]] = []
+    wordings: list[int] = []
     for chunk, node in zip(chunks, nodes, strict=True):
         facet = facets.setdefault(tuple(str(node.get(key, "")) for key in FACETS), len(facets))
         for passage in _stored_passages(chunk, node):
@@ -187,6 +230,7 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
             for term, count in counts.items():
                 postings[term].append((len(rows), count))
             rows.append((chunk.position, counts.total(), facet))
+        wordings += wording_keys(chunk, len(rows) - len(wordings))
     row = db.execute(
         "INSERT INTO documents (root, facets, rows) VALUES (?, ?, ?)", (name, json.dumps(list(facets)), _packed(rows))
     ).lastrowid
@@ -194,6 +238,7 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[records.Properties]) 
     for table in ("vectors", "code_vectors"):
         data = b"".join(records.vectors_bytes(text) for node in nodes for text in node.get(f"_{table}", "").split())
         db.execute(f"INSERT INTO {table} VALUES (?, ?)", (row, data))
+    db.execute("INSERT INTO wordings VALUES (?, ?)", (row, np.array(wordings, "<i8").tobytes()))
     db.execute("INSERT INTO vocabularies VALUES (?, ?)", (row, " ".join(postings)))
     db.executemany(
         "INSERT INTO postings VALUES (?, ?, ?)",
@@ -216,7 +261,8 @@ def _update_generated(db: sqlite3.Connection, documents: "Documents") -> None:
     held, current = dict(db.execute("SELECT id, written FROM generated")), documents.generated_versions()
     touched: set[str] = set()
     for name in [name for name, written in held.items() if current.get(name) != written]:
-        touched.update(end for (end,) in db.execute("DELETE FROM edges WHERE start = ? RETURNING end", (name,)))
+        touched.update(end for (end,) in db.execute("SELECT end FROM edges WHERE start = ?", (name,)).fetchall())
+        db.execute("DELETE FROM edges WHERE start = ? AND type = 'derived_from'", (name,))
         db.execute("DELETE FROM chunks WHERE id = ?", (name,))
         db.execute("DELETE FROM generated WHERE id = ?", (name,))
     for node in documents.nodes([name for name, written in current.items() if held.get(name) != written]):

@@ -10,6 +10,7 @@ from kg.graph.model import Tree
 from kg.graph.topics import is_boilerplate, topic_key, topic_title
 from kg.retrieval.index import Index
 from kg.retrieval.passages import passages, terms
+from kg.retrieval.snapshot import GENERATED
 from kg.schema import Chunk
 
 HELD_OUT_SHARE = 0.08
@@ -25,8 +26,11 @@ class Corpus:
         self.index = index
         self.tree = Tree(index.snapshot.chunks("document > 0 ORDER BY id"))
         self.chunks = {chunk.chunk_id: chunk for chunk in self.tree.chunks if index.rows_of(chunk) and passages(chunk)}
-        self.concepts = {chunk.chunk_id: chunk for chunk in index.snapshot.chunks("document < 0 ORDER BY id")}
-        self.edges = index.snapshot.edges("type NOT IN ('external_ref', 'derived_from')")
+        self.concepts = {
+            chunk.chunk_id: chunk for chunk in index.snapshot.chunks(f"document = {GENERATED} ORDER BY id")
+        }
+        edges = index.snapshot.edges("type NOT IN ('external_ref', 'derived_from')")
+        self.edges = [edge for edge in edges if edge.start in self.tree.by_id and edge.end in self.tree.by_id]
         self.linked: dict[str, set[str]] = defaultdict(set)
         # A rule and its exception, or a whole and what it excludes: one topic, and different answers.
         self.opposed: dict[str, set[str]] = defaultdict(set)

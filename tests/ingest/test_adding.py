@@ -43,7 +43,7 @@ def test_the_same_bytes_under_two_names_are_indexed_once(library, files):
     library.add(copy, metadata={"team": "b"})
     assert library.add(guide, metadata={"team": "a"}).duplicates == {str(guide): str(copy)}
     assert library.stats()["documents"] == 1
-    assert library.search("dues", where={"team": "b"})[0].source == str(guide)
+    assert library.search("dues", where={"team": "b"})[0].source == str(copy)
     library.remove(guide)
     assert library.search("dues")[0].source == str(copy)
 

@@ -17,6 +17,9 @@ class Memory:
     def __init__(self):
         self.tables = {}
 
+    def note_sources(self, sources):
+        pass
+
     def recall(self, table, keys=None):
         return {key: value for key, value in self.tables.get(table, {}).items() if value and key in (keys or [key])}
 

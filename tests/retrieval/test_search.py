@@ -26,7 +26,7 @@ READER = QueryReader({"1099-DIV", "1099-A", "W-2", "1040", "1040 Schedule D", "8
 )
 def test_names_are_read_however_they_are_typed(text, doc_ids, field, year):
     query = READER.read(text)
-    assert (query.doc_ids, query.year) == (doc_ids, year)
+    assert (query.doc_ids, query.years) == (doc_ids, (year,) if year else ())
     assert field in query.fields if field else not query.fields
 
 

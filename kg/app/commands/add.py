@@ -12,7 +12,7 @@ from kg.app.output import print_json, print_table, progress_bar, safe, say, warn
 
 
 def add(
-    paths: Annotated[list[Path], typer.Argument(help="Files and folders.", readable=False)],
+    paths: Annotated[list[Path] | None, typer.Argument(help="Files and folders.", readable=False)] = None,
     store: StoreOption = DEFAULT_STORE,
     metadata: Annotated[
         list[str] | None, typer.Option("--metadata", "-m", help="KEY=VALUE to filter by later.")
@@ -40,7 +40,10 @@ def add(
     dry_run: options.DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Add files and folders to the library. Unchanged files are skipped."""
+    """Add files and folders to the library. Unchanged files are skipped.
+
+    After an upgrade of kg, this also reads the library's files again by the new rules. It needs no path for that.
+    """
     claude = kg.Claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
     if not llm and (dry_run or job or batch or base_url or bedrock):
         raise kg.QueryError("--dry-run, --job, --batch, --base-url and --bedrock are for Claude's jobs; add --llm.")
@@ -58,8 +61,11 @@ def add(
             progress_bar() as (bar, progress),
             kg.open(store, embedder=embedder, code_embedder=code_embedder) as library,
         ):
+            if not paths:
+                # With nothing to add, a missing store is a mistake.
+                library.stats()
             report = library.add(
-                paths,
+                paths or [],
                 metadata=pairs("--metadata", metadata) if metadata else None,
                 prune=prune,
                 password=password or (ask if sys.stdin and sys.stdin.isatty() else None),
@@ -113,4 +119,13 @@ def _print(report: "kg.AddReport", as_json: bool) -> None:
         print_table(["file", "document", "type", "revision", "pages", "chunks", "fields"], rows)
     for path, original in report.duplicates.items():
         say(f"{path} has the same content as {original}, and is indexed once.")
+    for path, old in report.moved.items():
+        say(f"{old} has moved to {path}.")
+    for path, later in report.superseded.items():
+        say(f"{path} is superseded by {later}, so it is searched only when you name its year.")
+    if report.outdated:
+        warn(
+            f"Warning: older rules built {len(report.outdated):,} of the library's files, and these are gone, edited "
+            "or unreadable. They are searched as they were; `kg stats` lists them."
+        )
     typer.echo(str(report))

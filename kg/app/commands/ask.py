@@ -5,6 +5,7 @@ import typer
 import kg
 from kg.app import options
 from kg.app.output import print_hits, print_json, print_sources, say, warn
+from kg.retrieval.held_back import held_back_note
 
 
 def ask(
@@ -32,6 +33,8 @@ def ask(
         say(f"{answer.text}\n")
         print_sources(answer.sources)
         print_hits([] if answer.answered or dry_run else answer.hits)
+        if answer.hits.held_back:
+            say(held_back_note(answer.hits.held_back, options.ALL_EDITIONS))
     if not dry_run:
         warn(str(answer.usage))
     if answer.usage.failures and not answer.answered:

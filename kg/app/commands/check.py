@@ -15,7 +15,7 @@ def check(
     everything: Annotated[bool, typer.Option("--all", help="List every finding, not the first few.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Report unread text, fields with no counterpart, unresolved references and missing documents."""
+    """Report superseded files, unread text, fields with no counterpart, unresolved references and missing documents."""
     with kg.open(store) as library:
         report = library.check()
     if as_json:
@@ -28,9 +28,11 @@ def check(
         }
         say(
             f"{document.source} ({f'{document.doc_id} {document.revision}'.strip()})"
-            + ": nothing to report" * (not any(findings.values())),
+            + ("" if any(findings.values()) or document.superseded_by else ": nothing to report"),
             bold=True,
         )
+        if document.superseded_by:
+            say(f"Superseded by {document.superseded_by}, so it is searched only when you name its year.", indent=2)
         for label, lines in findings.items():
             if lines:
                 say(f"{label}: {len(lines)}", indent=2)

@@ -3,8 +3,9 @@ from typing import Annotated, Any
 import typer
 
 import kg
-from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, WhereOption, pairs
-from kg.app.output import print_concept, print_hits, print_json, safe, warn
+from kg.app.options import ALL_EDITIONS, DEFAULT_STORE, JsonOption, StoreOption, WhereOption, pairs
+from kg.app.output import print_concept, print_hits, print_json, safe, say, warn
+from kg.retrieval.held_back import held_back_note
 
 
 def search(
@@ -29,12 +30,20 @@ def search(
     with kg.open(store) as library:
         if context is not None:
             block = library.context(query, context, **options)
-            return print_json({"context": block, "hits": block.hits}) if as_json else typer.echo(safe(block))
+            if as_json:
+                return print_json({"context": block, "hits": block.hits, "held_back": block.held_back})
+            if block.held_back:
+                warn(held_back_note(block.held_back, ALL_EDITIONS))
+            return typer.echo(safe(block))
         results = library.search(query, k, **options)
     if as_json:
-        return print_json({"query": query, "hits": results, "concepts": results.concepts})
+        return print_json(
+            {"query": query, "hits": results, "concepts": results.concepts, "held_back": results.held_back}
+        )
     if not results:
         warn("Nothing was found: the library is empty, or the filters leave nothing.")
     for concept in results.concepts[:1]:
         print_concept(concept, most_words=120)
     print_hits(results)
+    if results.held_back:
+        say(held_back_note(results.held_back, ALL_EDITIONS))

@@ -28,6 +28,7 @@ class Found:
     query: str
     hits: list[kg.Hit]
     concepts: list[kg.Concept]
+    held_back: list[kg.HeldBack]
 
 
 @dataclass
@@ -84,7 +85,7 @@ def _routes(library: kg.Library, password: str | None) -> APIRouter:
     ) -> Response:
         """The passages that a question needs, and the concepts that match it."""
         results = library.search(q, k, where=pairs("where", where), expand=expand, lexical=lexical, rerank=rerank)
-        return Json(Found(q, results, results.concepts))
+        return Json(Found(q, results, results.concepts, results.held_back))
 
     @api.get("/chunks", response_model=list[kg.Chunk])
     def chunks(ids: Ids) -> Response:

@@ -20,6 +20,12 @@ _SCHEDULE = re.compile(rf"(?:SCHEDULE|Schedule) ({SCHEDULE_NAME})(?: \(Form ({FO
 _MONTHS = {name[:3]: number for number, name in enumerate(calendar.month_name) if name}
 _REVISED = re.compile(r"\(Rev\.? (?:([A-Z][a-z]{2})[a-z]*\.? |(\d\d?)-)(\d{4}|\d\d)\)")
 _YEAR = r"((?:19|20)\d\d)"
+# "Publication 15 (Draft)", "DRAFT AS OF July 1", "This is an early release draft"
+DRAFT = re.compile(r"\bDRAFT\b|\([Dd]raft\)|(?i:^\W*draft\W*$|\bearly release draft\b|\bdraft as of\b)", re.M)
+# What may follow a document's name in its own title: "(Rev. March 2024)", ", 2025", "(SP)", "(Draft)".
+_QUALIFIERS = re.compile(rf"(?:,? \([^)]{{1,30}}\)|,? (?:for )?{_YEAR}\b)*")
+# A line of its own under the title: "Department of the Treasury, Internal Revenue Service".
+_IRS_MASTHEAD = re.compile(r"^(?:Department of the Treasury\W+)?Internal Revenue Service\b[^.]{0,40}$|^Cat\. No\. \d")
 
 
 @dataclass(slots=True)
@@ -67,14 +73,38 @@ def identify_text(title: str, opening: list[str]) -> Identity | None:
     identity = _booklet(title, " ".join(opening)) if len(title.split()) <= 14 else None
     if not identity and (match := re.match(rf"Publication ({PUBLICATION_NUMBER})", title)):
         identity = Identity("publication", [publication_id(match[1])], title)
-    if not identity and (match := re.match(rf"Form ({FORM_NUMBER})(?:$|[,:—]| \()", title)):
+    if not identity and (match := re.match(rf"Form ({FORM_NUMBER})", title)):
         identity = Identity("form", [form_id(match[1])], title)
+    if identity and not _is_its_own_title(title, opening):
+        return None
     if identity:
         short = [text for text in opening[:4] if len(text.split()) < 12]
         year = re.search(rf"(?<!Form )\b{_YEAR}\b", " ".join([title, *short]))
         identity.revision = _revised([title, *short]) or (year[1] if year else "")
         identity.subject = next((text for text in short[:2] if not re.search(r"\d{4}|\.$", text)), "")
     return identity
+
+
+def _is_its_own_title(title: str, opening: list[str]) -> bool:
+    """Whether a title is the document's name, and does not merely mention it.
+
+    >>> [_is_its_own_title(title, []) for title in ("Form 77 (2030)", "Publication 9 (2030), The Grower's Guide")]
+    [True, True]
+    >>> [_is_its_own_title(title, []) for title in ("Publication 9 notes, 2030", "Form 12: Parking permit")]
+    [False, False]
+    >>> _is_its_own_title("Form 12: Statement of Tips", ["Internal Revenue Service"])
+    True
+    """
+    untitled = re.sub(rf"^{_YEAR} ", "", title)
+    names = (GENERAL_BOOKLET, _BOOKLET, re.compile(rf"Publication {PUBLICATION_NUMBER}|Form {FORM_NUMBER}"))
+    name = next((found for pattern in names if (found := pattern.match(untitled))), None)
+    qualifiers = name and _QUALIFIERS.match(untitled, name.end())
+    if not qualifiers or re.search(r"\((?!draft)[a-z]", qualifiers[0]):
+        return False
+    subject = untitled[qualifiers.end() :]
+    is_a_subject = re.match(r" ?[,:—–-] ?[A-Z]", subject) is not None
+    is_cited_with_its_year = subject.startswith(",") and re.search(_YEAR, qualifiers[0]) is not None
+    return not subject or (is_a_subject and (is_cited_with_its_year or any(map(_IRS_MASTHEAD.search, opening[:6]))))
 
 
 def _booklet(masthead: str, text: str) -> Identity | None:

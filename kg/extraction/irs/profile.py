@@ -1,12 +1,13 @@
 """Turn a file that identifies itself as a form, booklet or publication into an outline."""
 
 import re
+from dataclasses import replace
 
-from kg.extraction.blocks import LEAF, RUN_IN_ITALIC, Block, Outline, Section, nest
+from kg.extraction.blocks import FROM_OCR, LEAF, RUN_IN_ITALIC, Block, Outline, Section, nest
 from kg.extraction.front_matter import demote_masthead, flatten_index
 from kg.extraction.irs.entries import mark_entries
 from kg.extraction.irs.form import read_form
-from kg.extraction.irs.identity import Identity, identify_pdf, identify_text
+from kg.extraction.irs.identity import DRAFT, Identity, identify_pdf, identify_text
 from kg.extraction.pdf.floats import WORKSHEET
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
@@ -17,8 +18,11 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     identity = identify_pdf(pdf.pages)
     if identity is None:
         return None
+    # Before a watermark is dropped as furniture. What is written on a scanned form cannot be told from its print.
+    is_draft = any(DRAFT.search(line.text) for page in pdf.pages[:2] for line in page.lines)
     if identity.doc_type == "form":
-        return _outline(read_form(pdf.pages, identity), identity)
+        is_filled_in = pdf.is_filled_in or any(page.confidence == FROM_OCR for page in pdf.pages)
+        return replace(_outline(read_form(pdf.pages, identity), identity), is_unofficial=is_draft or is_filled_in)
     drop_furniture(pdf.pages)
     layout = Layout(pdf.pages)
     blocks = layout.read(pdf.bookmarks)
@@ -29,7 +33,8 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
             # A chapter opens with its bare number, and is called by the word everywhere else.
             block.title = re.sub(r"^(\d+)\. ", r"Chapter \1 ", block.title)
     blocks = flatten_index(demote_masthead(blocks, layout.body_size))
-    return _outline_prose(Block("heading", "", identity.title), blocks, identity)
+    outline = _outline_prose(Block("heading", "", identity.title), blocks, identity)
+    return replace(outline, is_unofficial=is_draft or pdf.is_filled_in)
 
 
 def outline_text(head: Block, blocks: list[Block]) -> Outline | None:

@@ -127,6 +127,8 @@ class Pdf:
     pages: list[Page]
     bookmarks: list[Bookmark]
     problems: list[str]
+    # Whether someone has filled in a field, or typed or drawn on a page.
+    is_filled_in: bool = False
 
 
 _LETTER = re.compile(r"[^\W_]")

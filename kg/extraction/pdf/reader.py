@@ -40,11 +40,22 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
             raise UnreadableFileError(f"it has {len(document):,} pages and the limit is {MAX_PAGES:,}; split it")
         heights = functools.cache(lambda number: document.page_cropbox(number).height)
         problems: dict[str, list[int]] = defaultdict(list)
+        is_filled_in = any(map(_is_filled_in, document))
         pages = [_read_page(page, heights, problems) for page in document]
         reports = [
             f"page{'s' * (len(numbers) > 1)} {_listed(numbers)}: {problem}" for problem, numbers in problems.items()
         ]
-        return Pdf(pages, _bookmarks(document), reports)
+        return Pdf(pages, _bookmarks(document), reports, is_filled_in)
+
+
+def _is_filled_in(page: pymupdf.Page) -> bool:
+    if any(kind in (pymupdf.PDF_ANNOT_FREE_TEXT, pymupdf.PDF_ANNOT_INK) for _, kind, _ in page.annot_xrefs()):
+        return True
+    # Asked of MuPDF itself, since PyMuPDF's widgets take longer to make than the page takes to read.
+    document = pymupdf.mupdf.pdf_specifics(page.parent.this)
+    fields = (xref for xref, kind, _ in page.annot_xrefs() if kind == pymupdf.PDF_ANNOT_WIDGET)
+    values = (pymupdf.mupdf.pdf_field_value(pymupdf.mupdf.pdf_load_object(document, xref)) for xref in fields)
+    return any(value.strip() not in ("", "Off") for value in values)
 
 
 def _read_page(source: pymupdf.Page, heights: Callable[[int], float], problems: dict[str, list[int]]) -> Page:

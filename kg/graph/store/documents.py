@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kg.errors import StoreError
-from kg.graph.model import Document, Reference
-from kg.graph.store import records
+from kg.graph.model import Document, Reference, document_of
+from kg.graph.store import edits, erasing, records
 from kg.graph.store.connection import Connection
 from kg.graph.store.generated import GENERATED, Generated, derivation, dropping
 from kg.graph.store.records import Entry, File, Properties
@@ -18,6 +18,10 @@ from kg.schema import EDGE_TYPES, LEVELS, Chunk, Edge
 
 _INDEXED = ("chunk_id", "_document", "_text_key", "_root")
 _PAGE = 1000
+# What a language model's jobs add to a chunk.
+_GENERATED_ATTRIBUTES = ("generated_context", "generated_questions")
+# Properties that only some chunks have. In an update, null removes them.
+_OPTIONAL = dict.fromkeys(["_text_key", "_vectors", "_code_vectors", "_references", "_mentions"])
 # Ends one step of a query, whatever number of rows it made, and starts the next with one.
 _THEN = " WITH count(*) AS done "
 
@@ -32,6 +36,10 @@ class Change:
     code_vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
     refiled: dict[str, dict[str, File]] = field(default_factory=dict)
+    # Whether the user takes something out, which must then leave the disk too.
+    erases: bool = False
+    # The document that the same bytes gave under other rules. If it is this very one, it is updated in place.
+    reread: str = ""
 
 
 class Documents:
@@ -111,8 +119,35 @@ class Documents:
             for key, vectors in self._db.read(query, keys=page, space=space)[0][0]
         }
 
+    def generated_attributes(self, document: str) -> dict[str, Properties]:
+        """What a language model wrote for a document's chunks, by their passage keys."""
+        has_any = " OR ".join(f"c.{name} IS NOT NULL" for name in _GENERATED_ATTRIBUTES)
+        chunks = self._passages(document, has_any, _GENERATED_ATTRIBUTES)
+        return {records.passage_key(c): {k: v for k, v in c.attributes.items() if v is not None} for c in chunks}
+
+    def user_nodes(self) -> list[Chunk]:
+        match = "MATCH (c) WHERE c._document IS NULL"
+        return [edits.user_node(*row) for row in self._rows(match, f"[{edits.name_of('c')}, labels(c), properties(c)]")]
+
+    def user_edges(self) -> list[Edge]:
+        value = f"[{edits.name_of('a')}, {edits.name_of('b')}, type(c), coalesce(a.doc_id, ''), properties(c)]"
+        return [edits.user_edge(*row) for row in self._rows("MATCH (a)-[c]->(b) WHERE c._owner IS NULL", value)]
+
+    def size(self) -> tuple[int, int]:
+        """How many nodes and edges the graph has."""
+        nodes, edges = (self._db.read(f"MATCH {pattern} RETURN count(x)")[0][0] for pattern in ("(x)", "()-[x]->()"))
+        return nodes, edges
+
     def apply(self, change: Change) -> None:
+        self._note_removals(change)
         steps, parameters = [], dict[str, Any]()
+        if change.document and change.entry:
+            is_in_place = change.reread == change.document.root.chunk_id
+            steps += (_update_steps if is_in_place else _creation_steps)(change, parameters)
+            owned = [("", edge) for edge in change.document.edges]
+            steps += _edge_steps(change.document.root.chunk_id, owned, change.document.externals, parameters)
+        if change.document and change.reread in change.dropped:
+            steps += self._user_edge_steps(change.reread, change.document.root.chunk_id, parameters)
         if change.dropped:
             steps += dropping("UNWIND $dropped AS document MATCH (:Chunk {_document: document})<-[:DERIVED_FROM]-(k)")
             steps.append("UNWIND $dropped AS document MATCH (c:Chunk {_document: document}) DETACH DELETE c")
@@ -123,34 +158,66 @@ class Documents:
             parameters["refiled"] = [
                 [name, records.source_among(files), records.files_json(files)] for name, files in change.refiled.items()
             ]
-        if change.document and change.entry:
-            by_level: dict[str, list[Properties]] = defaultdict(list)
-            for row in _node_rows(change.document, change.entry, change.vectors):
-                if row["chunk_id"] in change.code_vectors:
-                    row["_code_vectors"] = change.code_vectors[row["chunk_id"]][1]
-                by_level[row["level"]].append(row)
-            for level in (level for level in LEVELS if level in by_level):
-                steps.append(f"UNWIND $nodes_{level} AS row CREATE (c:Chunk:{level.capitalize()}) SET c = row")
-                parameters[f"nodes_{level}"] = by_level[level]
-            owned = [("", edge) for edge in change.document.edges]
-            steps += _edge_steps(change.document.root.chunk_id, owned, change.document.externals, parameters)
         if steps:
             self._db.write(_THEN.join(steps), **parameters)
 
-    def relink(self, entry: Entry, keys: list[str], edges: list[tuple[str, Edge]], externals: dict[str, Chunk]) -> None:
-        """Replace the document's edges of the given groups, and note what they were made against."""
+    def _note_removals(self, change: Change) -> None:
+        chunks = change.document.chunks if change.document and change.dropped else []
+        kept = set(map(records.passage_key, chunks))
+        for document in change.dropped:
+            erasing.note_removed(self._db, document, set(map(records.passage_key, self._passages(document))) - kept)
+        if change.erases:
+            erasing.request_erasure(self._db, of_unfiled_replies=bool(change.dropped))
+
+    def _passages(self, document: str, condition: str = "true", attributes: tuple[str, ...] = ()) -> list[Chunk]:
+        wanted = ", ".join(f".{name}" for name in ("chunk_id", "breadcrumb", "title", "text", *attributes))
+        match = f"MATCH (c:Chunk {{_document: $document}}) WHERE {condition}"
+        rows = self._rows(match, f"c {{{wanted}}}", document=document)
+        return [records.chunk_from({key: value for key, value in row.items() if value is not None}) for row in rows]
+
+    def _user_edge_steps(self, old: str, new: str, parameters: dict[str, Any]) -> list[str]:
+        """Copy the edges that a user made onto the chunks of the same name in a document's new reading."""
+        match = "MATCH (:Chunk {_document: $old})-[c]-() WHERE c._owner IS NULL WITH DISTINCT c"
+        value = "[id(c), type(c), [n IN [startNode(c), endNode(c)] | coalesce(n.chunk_id, '')]]"
+        steps = []
+        for number, (edge, kind, ends) in enumerate(self._rows(match, value, old=old)):
+            step = f"MATCH (a)-[e]->(b) WHERE id(e) = {edge}"
+            nodes = ["a", "b"]
+            for at, name in enumerate(ends):
+                if document_of(name) == old:
+                    nodes[at], parameter = f"new{at}", f"end_{number}_{at}"
+                    step += f" MATCH (new{at}:Chunk {{chunk_id: ${parameter}}})"
+                    parameters[parameter] = new + name.removeprefix(old)
+            # A type cannot be a parameter. Without a backtick, it cannot leave its quotes.
+            label = kind.replace("`", "")
+            steps.append(f"{step} CREATE ({nodes[0]})-[copy:`{label}`]->({nodes[1]}) SET copy = properties(e)")
+        return steps
+
+    def relink(
+        self,
+        entry: Entry,
+        keys: list[str],
+        edges: list[tuple[str, Edge]],
+        externals: dict[str, Chunk],
+        moved: list[str],
+    ) -> None:
+        """Replace the document's edges of the given groups, and note what they were made against.
+
+        A language model's edges go only from the `moved` groups, whose editions have changed.
+        """
         document = entry.root.chunk_id
         parameters: dict[str, Any] = {"document": document, "keys": keys, "linked": json.dumps(entry.linked)}
+        parameters["moved"] = moved
         steps = [
             "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
-            "WITH DISTINCT e DELETE e",
+            "AND (e.created_by <> 'llm' OR e._key IN $moved) WITH DISTINCT e DELETE e",
             *_edge_steps(document, edges, externals, parameters),
             "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
         ]
         self._db.write(_THEN.join(steps), **parameters)
 
     def generated_versions(self) -> dict[str, str]:
-        rows = self._rows("MATCH (c:Chunk {_document: $group})", "[c.chunk_id, c._written]", "id(c)", group=GENERATED)
+        rows = self._rows("MATCH (c:Chunk {_document: $group})", "[c.chunk_id, c._written]", group=GENERATED)
         return dict(rows)
 
     def nodes(self, names: list[str]) -> list[Properties]:
@@ -180,14 +247,15 @@ class Documents:
         self._db.write(f"MATCH (c:Chunk) WHERE c._staged IS NOT NULL SET {swap}c._staged = NULL")
 
     def replace_edges(self, owner: str, dropped: list[Edge], edges: list[tuple[str, Edge]]) -> None:
-        parameters: dict[str, Any] = {"dropped": [[edge.start, edge.edge_id] for edge in dropped]}
+        replaced = [*dropped, *(edge for _, edge in edges)]
+        parameters: dict[str, Any] = {"dropped": [[edge.start, edge.edge_id] for edge in replaced]}
         steps = ["UNWIND $dropped AS row MATCH (:Chunk {chunk_id: row[0]})-[e {edge_id: row[1]}]->() DELETE e"]
         self._db.write(_THEN.join(steps + _edge_steps(owner, edges, {}, parameters)), **parameters)
 
     def drop_unnamed_externals(self) -> None:
         self._db.write("MATCH (c:Chunk {_document: 'external'}) WHERE indegree(c) = 0 DELETE c")
 
-    def _rows(self, match: str, value: str, order: str, **parameters: Any) -> list[Any]:
+    def _rows(self, match: str, value: str, order: str = "id(c)", **parameters: Any) -> list[Any]:
         """Servers may cut a result at some number of rows without a word, so each page is collected into one."""
         rows: list[Any] = []
         while True:
@@ -203,7 +271,30 @@ class Documents:
                 return rows
 
 
-def _node_rows(document: Document, entry: Entry, vectors: dict[str, tuple[str, str]]) -> Iterator[Properties]:
+def _creation_steps(change: Change, parameters: dict[str, Any]) -> list[str]:
+    by_level: dict[str, list[Properties]] = defaultdict(list)
+    for row in _node_rows(change):
+        by_level[row["level"]].append(row)
+    levels = [level for level in LEVELS if level in by_level]
+    parameters |= {f"nodes_{level}": by_level[level] for level in levels}
+    return [f"UNWIND $nodes_{level} AS row CREATE (c:Chunk:{level.capitalize()}) SET c = row" for level in levels]
+
+
+def _update_steps(change: Change, parameters: dict[str, Any]) -> list[str]:
+    """Keep the nodes, and with them all that users and language models have attached, but no edge of the old rules."""
+    assert change.entry
+    rows = [_OPTIONAL | {key: value for key, value in row.items() if key != "concepts"} for row in _node_rows(change)]
+    parameters |= {"nodes": rows, "document": change.reread, "keys": ["", *change.entry.linked]}
+    return [
+        "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document "
+        "AND (e.created_by <> 'llm' OR NOT e._key IN $keys) WITH DISTINCT e DELETE e",
+        "UNWIND $nodes AS row MATCH (c:Chunk {chunk_id: row.chunk_id}) SET c += row",
+    ]
+
+
+def _node_rows(change: Change) -> Iterator[Properties]:
+    document, entry, vectors = change.document, change.entry, change.vectors
+    assert document and entry
     references: dict[str, list[Reference]] = defaultdict(list)
     for reference in document.references:
         references[reference.chunk_id].append(reference)
@@ -216,6 +307,8 @@ def _node_rows(document: Document, entry: Entry, vectors: dict[str, tuple[str, s
             row |= records.entry_properties(entry) | {"_root": 1}
         if chunk.chunk_id in vectors:
             row["_text_key"], row["_vectors"] = vectors[chunk.chunk_id]
+        if chunk.chunk_id in change.code_vectors:
+            row["_code_vectors"] = change.code_vectors[chunk.chunk_id][1]
         if own := references.get(chunk.chunk_id):
             row["_references"] = records.references_json(own)
             row["_mentions"] = sorted({doc_key(reference.target.doc_id) for reference in own})

@@ -5,12 +5,14 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from kg.errors import StoreError
 from kg.models.cache import cache_folder
 
 FORMAT = 1
+_MOST_PATH_BYTES = 488
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
 
 def check_format(found: int, where: object) -> None:
@@ -68,6 +70,8 @@ class Server:
     tls: bool
     username: str | None
     password: str | None = field(repr=False)
+    # A private authority's certificate, and the client's own, under redis-py's names for them.
+    tls_files: dict[str, str] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
         return f"falkor{'s' * self.tls}://{self.host}:{self.port}/{self.graph_name}"
@@ -80,6 +84,11 @@ class Server:
 def locate(store: str | os.PathLike[str]) -> Folder | Server:
     if "://" not in str(store) and not str(store).startswith(("falkor:", "falkors:")):
         folder = Folder(Path(store).expanduser().resolve())
+        if (length := len(os.fsencode(folder.path))) > _MOST_PATH_BYTES:
+            raise StoreError(
+                f"The path of the store {folder} is too long: it has {length} bytes, "
+                f"and SQLite allows {_MOST_PATH_BYTES}. Choose a shorter one."
+            )
         folder.version()
         return folder
     usage = "A store's URL must look like falkor://[:password@]host:6379/name, with special characters percent-encoded."
@@ -96,6 +105,11 @@ def locate(store: str | os.PathLike[str]) -> Folder | Server:
         or "@" in url.path + url.query + url.fragment
     ):
         raise StoreError(usage)
+    tls_files = dict(parse_qsl(url.query))
+    if tls_files.keys() - set(_TLS_FILES) or (tls_files and url.scheme != "falkors"):
+        raise StoreError(f"Only a falkors:// URL takes options, and they are: {', '.join(_TLS_FILES)}.")
+    if missing := [path for path in tls_files.values() if not Path(path).is_file()]:
+        raise StoreError(f"The store's URL names {missing[0]}, and there is no such file; check the path.")
     return Server(
         url.hostname,
         port,
@@ -103,4 +117,5 @@ def locate(store: str | os.PathLike[str]) -> Folder | Server:
         url.scheme == "falkors",
         unquote(url.username or "") or None,
         unquote(url.password or "") or None,
+        tls_files,
     )

@@ -8,14 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from kg.graph.editions import Publication
 from kg.graph.model import Reference, Target
 from kg.schema import Box, Chunk, Edge, Metadata
 
 Properties = dict[str, Any]
 
+# Follows the digest in the fingerprint of a PDF that was read where there is OCR.
+WITH_OCR = "+ocr"
+
 _CHUNK_FIELDS = [field.name for field in fields(Chunk) if field.name != "attributes"]
 _KNOWN = frozenset(_CHUNK_FIELDS)
-_EDGE_FIELDS = [field.name for field in fields(Edge) if field.name not in ("start", "end")]
+_EDGE_FIELDS = [field.name for field in fields(Edge) if field.name not in ("start", "end", "attributes")]
+_KNOWN_OF_EDGES = frozenset([*_EDGE_FIELDS, "edge_id", "direction"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,14 @@ class File:
 
     fingerprint: str
     metadata: Metadata
+
+    @property
+    def digest(self) -> str:
+        return self.fingerprint.partition(" ")[0].removesuffix(WITH_OCR)
+
+    @property
+    def had_ocr(self) -> bool:
+        return self.fingerprint.partition(" ")[0].endswith(WITH_OCR)
 
 
 @dataclass(slots=True)
@@ -41,6 +54,9 @@ class Entry:
     linked: dict[str, str | None]
     unread: list[str]
     unresolved: list[list[str]]
+    # The version of the rules that it was read by. It is empty for a document that is older than such versions.
+    rules: str = ""
+    publication: Publication | None = None
 
 
 def source_among(paths: dict[str, File]) -> str:
@@ -59,15 +75,19 @@ def entry_properties(entry: Entry) -> Properties:
         "_written": entry.written,
         "_linked": json.dumps(entry.linked),
         "_about": json.dumps(about),
+        "_rules": entry.rules,
+        "_publication": json.dumps(entry.publication and astuple(entry.publication)),
     }
 
 
 def entry_from(properties: Properties) -> Entry:
     files = {path: File(*file) for path, file in json.loads(properties["_files"]).items()}
-    size, provides, *about = json.loads(properties["_about"])
+    size, provides, unread, unresolved = json.loads(properties["_about"])
+    publication = json.loads(properties.get("_publication", "null"))
     return Entry(
-        chunk_from(properties), files, properties["_written"], size, provides, json.loads(properties["_linked"]), *about
-    )
+        chunk_from(properties), files, properties["_written"], size, provides, json.loads(properties["_linked"]),
+        unread, unresolved, properties.get("_rules", ""), publication and Publication(*publication),
+    )  # fmt: skip
 
 
 def chunk_properties(chunk: Chunk) -> Properties:
@@ -82,11 +102,13 @@ def chunk_from(properties: Properties) -> Chunk:
 
 
 def edge_properties(edge: Edge) -> Properties:
-    return {"edge_id": edge.edge_id, "direction": edge.direction} | {name: getattr(edge, name) for name in _EDGE_FIELDS}
+    own = {name: getattr(edge, name) for name in _EDGE_FIELDS}
+    return edge.attributes | {"edge_id": edge.edge_id, "direction": edge.direction} | own
 
 
 def edge_from(start: str, end: str, properties: Properties) -> Edge:
-    return Edge(start, end, **{name: properties[name] for name in _EDGE_FIELDS})
+    attributes = {name: value for name, value in properties.items() if name not in _KNOWN_OF_EDGES and name[0] != "_"}
+    return Edge(start, end, **{name: properties[name] for name in _EDGE_FIELDS}, attributes=attributes)
 
 
 def references_json(references: list[Reference]) -> str:
@@ -103,6 +125,11 @@ def references_from(text: str) -> list[Reference]:
 def text_key(passages: list[str]) -> str:
     """Equal for chunks whose vectors would be equal."""
     return hashlib.sha256("\0".join(passages).encode()).hexdigest()[:24]
+
+
+def passage_key(chunk: Chunk) -> str:
+    """Equal for a passage before and after an edit elsewhere in its file."""
+    return text_key([*chunk.breadcrumb, chunk.title, chunk.text])[:16]
 
 
 def vectors_text(vectors: np.ndarray) -> str:

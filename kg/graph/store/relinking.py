@@ -24,16 +24,17 @@ class Linker:
                 self._providers[key].append(entry)
         self._headed = functools.lru_cache(256)(documents.headed_chunks)
 
-    def relink_stale(self) -> None:
+    def relink_stale(self, *, everything: bool) -> None:
+        """After a change of rules, everything is stale."""
         for entry in self._catalog.values():
             stamps = {key: " ".join(other.written for other in self._providers.get(key, [])) for key in entry.linked}
-            if stale := [key for key, stamp in stamps.items() if entry.linked[key] != stamp]:
+            if stale := [key for key, stamp in stamps.items() if everything or entry.linked[key] != stamp]:
                 groups = list(self.links(entry, stale))
+                moved = [key for key in stale if entry.linked[key] not in (None, stamps[key])]
                 entry.linked.update(stamps)
                 edges = [(key, edge) for key, links in groups for edge in links.edges]
-                self._documents.relink(
-                    entry, stale, edges, {n: c for _, links in groups for n, c in links.externals.items()}
-                )
+                externals = {name: node for _, links in groups for name, node in links.externals.items()}
+                self._documents.relink(entry, stale, edges, externals, moved)
         self._documents.drop_unnamed_externals()
 
     def links(self, entry: Entry, keys: list[str]) -> Iterator[tuple[str, Links]]:

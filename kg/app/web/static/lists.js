@@ -41,7 +41,22 @@ function hitCard(hit) {
     element("div", { class: "citation" }, hit.citation),
     element("div", { class: "quiet" }, hit.breadcrumb.slice(1).join(" › ")),
     element("p", { class: hit.doc_type === "code" && "code" }, preview || hit.text),
+    hit.also_in.length > 0 && twinList(hit),
     element("div", { class: "quiet" }, why));
+}
+
+function twinList(hit) {
+  const place = (twin) => element("div", {}, twin.citation === hit.citation ? twin.source : twin.citation);
+  return element("details", { class: "quiet twins", open: hit.also_in_count <= 3 },
+    element("summary", {}, `Also in ${hit.also_in_count.toLocaleString("en")} other place${hit.also_in_count === 1 ? "" : "s"}`),
+    hit.also_in.map(place));
+}
+
+function heldBackNote(files) {
+  const reason = (file) => (file.superseded_by ? `is superseded by ${fileName(file.superseded_by)}` : "is later than the year asked for");
+  const listed = files.slice(0, 5).map((file) => `${fileName(file.source)} (${file.revision}) ${reason(file)}`);
+  if (files.length > 5) listed.push(`and ${files.length - 5} more`);
+  return element("p", { class: "note held-back" }, `Not searched: ${listed.join("; ")}. Choose a year to search another edition.`);
 }
 
 export async function searchList(state, stats) {
@@ -52,9 +67,10 @@ export async function searchList(state, stats) {
       element("p", { class: "quiet" }, "Keys: / to search, j and k to move through the list, Tab to reach the edges."))];
   }
   const where = ["doc_id", "doc_type", "year"].filter((name) => state.get(name)).map((name) => `${name}=${state.get(name)}`);
-  const { hits, concepts } = await request("search", { q: state.get("q"), where: [...where, state.get("where")] });
+  const { hits, concepts, held_back: heldBack } = await request("search", { q: state.get("q"), where: [...where, state.get("where")] });
   if (!hits.length) return [element("p", { class: "welcome" }, "Nothing was found: the filters leave nothing.")];
-  return [...concepts.slice(0, 1).map(conceptCard), element("ol", {}, hits.map(hitCard))];
+  const notes = heldBack.length ? [heldBackNote(heldBack)] : [];
+  return [...notes, ...concepts.slice(0, 1).map(conceptCard), element("ol", {}, hits.map(hitCard))];
 }
 
 export async function documentList(state, stats) {

@@ -1,0 +1,77 @@
+"""Let Cypher change a library, unless the Python API could not then show the graph as it is.
+
+FalkorDB cannot undo a query that has run, so it is tried on a copy of the graph first.
+"""
+
+import contextlib
+import sqlite3
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from kg.errors import QueryError
+from kg.graph.model import document_of
+from kg.graph.store import records
+from kg.graph.store.connection import Connection
+from kg.graph.store.documents import Documents
+from kg.ingest.store import Store
+from kg.retrieval.index import Index
+from kg.retrieval.snapshot import Snapshot
+from kg.schema import Chunk, Edge
+
+Table = tuple[list[str], list[list[Any]]]
+
+
+def write_with_cypher(store: Store, query: str, parameters: dict[str, Any], timeout: float | None) -> Table:
+    with store.writing() as record:
+        with store.connection.trial_copy() as copy:
+            copy.user_query(query, parameters, write=True, timeout=timeout)
+            if (fault := _fault(copy, record)) and not _fault(store.connection, record):
+                raise QueryError(
+                    f"The query was not run, as {fault}. Cypher may add nodes and edges, and change their text and "
+                    "your own properties; to take a document out, use `kg remove`."
+                )
+        store.connection.update_record(epoch=uuid.uuid4().hex)
+        return store.connection.user_query(query, parameters, write=True, timeout=timeout)
+
+
+def _fault(db: Connection, record: dict[str, Any]) -> str:
+    """Why a snapshot of the graph would fail, or would differ from it. Empty if it would not."""
+    documents = Documents(db)
+    with (
+        tempfile.TemporaryDirectory(prefix="kg-") as folder,
+        contextlib.closing(Snapshot(Path(folder) / "snapshot.sqlite")) as snapshot,
+    ):
+        try:
+            snapshot.update(documents, documents.catalog(), record)
+            chunks, edges = snapshot.chunks(), snapshot.edges()
+            _check_types(chunks, edges)
+            index = Index(snapshot, "")
+            misplaced = [chunk for chunk in chunks if chunk.chunk_type == "atomic" and not _is_in_place(index, chunk)]
+            _ = index.vectors
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            return f"it would give {first['loc'][1]} a value of the wrong kind ({first['msg']})"
+        except (LookupError, TypeError, ValueError, AttributeError, sqlite3.IntegrityError):
+            return "it would remove, repeat or spoil a property that kg needs"
+    if misplaced:
+        return f"it would change the id or the position of {misplaced[0].chunk_id}"
+    names = {chunk.chunk_id for chunk in chunks}
+    if (len(chunks), sum(edge.start in names and edge.end in names for edge in edges)) != documents.size():
+        return "it would part chunks or edges from their document, or a concept from its sources"
+    return ""
+
+
+def _check_types(chunks: list[Chunk], edges: list[Edge]) -> None:
+    pydantic.TypeAdapter(list[Chunk]).validate_python([records.chunk_properties(chunk) for chunk in chunks])
+    # An edge may be of a type of the user's own.
+    stated = [records.edge_properties(edge) | {"start": "", "end": "", "edge_type": "see_also"} for edge in edges]
+    pydantic.TypeAdapter(list[Edge]).validate_python(stated)
+
+
+def _is_in_place(index: Index, chunk: Chunk) -> bool:
+    root = index.chunk(document_of(chunk.chunk_id))
+    return root is not None and index.beside(root, chunk.position) == chunk
