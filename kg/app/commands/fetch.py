@@ -20,6 +20,8 @@ def fetch(
     fetched = kg.fetch(name, year=year, to=to)
     for url in fetched.absent:
         warn(f"Warning: the site has no {url}; some forms have no booklet, or revise it in other years.")
+    for path, title in fetched.unconfirmed.items():
+        warn(f"Warning: {path} may not be {name}: its title is {title or 'missing'}. Open it to check.")
     if as_json:
         return print_json(fetched)
     for file in fetched.files:
