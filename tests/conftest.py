@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -77,7 +78,7 @@ def orchard(tmp_path):
 
 @pytest.fixture
 def api(monkeypatch):
-    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"):
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "AWS_", "KG_API_KEY"))]:
         monkeypatch.delenv(name, raising=False)
     with claude_server() as server:
         yield server

@@ -1,5 +1,6 @@
 """The options that the commands share."""
 
+import os
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +17,10 @@ ModelOption = Annotated[
     str, typer.Option("--model", envvar="KG_MODEL", help="The model to ask.", rich_help_panel=_CLAUDE)
 ]
 BaseUrlOption = Annotated[
-    str | None, typer.Option("--base-url", help="A server that speaks the Messages API.", rich_help_panel=_CLAUDE)
+    str | None,
+    typer.Option(
+        "--base-url", help="A server that speaks the Messages API. Its key is KG_API_KEY.", rich_help_panel=_CLAUDE
+    ),
 ]
 BedrockOption = Annotated[bool, typer.Option("--bedrock", help="Go through Amazon Bedrock.", rich_help_panel=_CLAUDE)]
 MaxCostOption = Annotated[
@@ -89,7 +93,12 @@ def recipe(mix: list[str] | None, negatives: list[str] | None, writer: str, **se
     return Recipe(writer=None if writer == "none" else writer, **settings)
 
 
+def claude(**settings: Any) -> Claude:
+    """KG_API_KEY is the key of the server that --base-url names, so no other server gets it."""
+    return Claude(api_key=os.environ.get("KG_API_KEY") if settings.get("base_url") else None, **settings)
+
+
 def claude_if(llm: bool, **settings: Any) -> Claude | None:
     if not llm and any(settings.get(name) for name in ("base_url", "bedrock", "batch")):
         raise QueryError("--batch, --base-url and --bedrock are for Claude; add --llm.")
-    return Claude(**settings) if llm else None
+    return claude(**settings) if llm else None

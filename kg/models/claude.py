@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import os
 import threading
 import time
 from collections.abc import Iterable
@@ -13,7 +12,8 @@ from typing import Any, Protocol, cast
 
 from pydantic import BaseModel, ValidationError
 
-from kg.errors import LlmError, install_hint
+from kg.errors import LlmError
+from kg.models.claude_sdk import connect, refusal_advice
 from kg.models.claude_settings import Claude, Usage
 
 _DATA_RULE = (
@@ -78,19 +78,7 @@ class Client:
 
     @functools.cached_property
     def _sdk(self) -> Any:
-        import anthropic
-
-        options: dict[str, Any] = {"base_url": self.settings.base_url, "max_retries": self.settings.retries}
-        if self.settings.bedrock:
-            try:
-                import boto3  # noqa: F401
-            except ImportError:
-                raise LlmError(f"Bedrock cannot be used: {install_hint('bedrock')}.") from None
-            return anthropic.AnthropicBedrock(**options)
-        has_key = os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")
-        if not has_key and not (self.settings.base_url or os.environ.get("ANTHROPIC_BASE_URL")):
-            raise LlmError("Claude needs a key; set ANTHROPIC_API_KEY, or name a local server with --base-url.")
-        return anthropic.Anthropic(api_key=None if has_key else "none", **options)
+        return connect(self.settings)
 
     def _send_all(self, todo: dict[str, Request[Any]]) -> None:
         # A prefix is cached by the first request that has it, so the others wait for that one.
@@ -116,9 +104,8 @@ class Client:
         try:
             self._keep(key, sdk.messages.create(**self._parameters(request)))
         except (anthropic.AuthenticationError, anthropic.PermissionDeniedError, anthropic.NotFoundError) as error:
-            self._fatal = (
-                f"Claude refused every request ({error.status_code}); check the key, the model's name and the address."
-            )
+            advice = refusal_advice(self.settings, error.status_code)
+            self._fatal = f"Claude refused every request ({error.status_code}); {advice}."
         except anthropic.APIStatusError as error:
             self._fail("rate limited" if error.status_code == 429 else f"HTTP {error.status_code}")
         except anthropic.APIError:

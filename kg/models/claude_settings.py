@@ -17,6 +17,8 @@ class Claude:
     model: str = DEFAULT_MODEL
     # Any server that speaks the Messages API.
     base_url: str | None = None
+    # The key for that server. Without one, the environment's credentials go only to the service that they belong to.
+    api_key: str | None = field(default=None, repr=False)
     bedrock: bool = False
     # Dollars, for one call of `enrich`, `ask` or `search`.
     max_cost: float = 2.0
@@ -28,6 +30,9 @@ class Claude:
     def __post_init__(self) -> None:
         if self.batch and self.bedrock:
             raise QueryError("Bedrock has no Message Batches; leave out one of the two.")
+        # The HTTP library's own error would quote the key.
+        if self.api_key and not all("!" <= character <= "~" for character in self.api_key):
+            raise QueryError("The key holds a space, a line break or a character that is not ASCII; copy it again.")
         if self.concurrency < 1 or not self.max_cost >= 0:
             raise QueryError("The concurrency must be 1 or more, and the spending cap 0 or more.")
 

@@ -41,7 +41,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add files and folders to the library. Unchanged files are skipped."""
-    claude = kg.Claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
+    claude = options.claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost, batch=batch)
     if not llm and (dry_run or job or batch or base_url or bedrock):
         raise kg.QueryError("--dry-run, --job, --batch, --base-url and --bedrock are for Claude's jobs; add --llm.")
 

@@ -20,7 +20,7 @@ def ask(
     as_json: options.JsonOption = False,
 ) -> None:
     """Answer from the hits, cited to file and page. This sends the question and the hits to Claude."""
-    claude = kg.Claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost)
+    claude = options.claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost)
     with kg.open(store) as library:
         filters = options.pairs("--where", where)
         answer = library.ask(
