@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from kg.graph.attribution import in_other_texts, own_names
 from kg.graph.model import Tree
 from kg.names import expand_range
 from kg.schema import Chunk, Edge
@@ -33,17 +34,15 @@ _HEADING = re.compile(rf"(?i:Appendix |Chapter |Section )?({_NUMBER})(?:[.:]? |[
 
 def numbered_edges(tree: Tree, sentences: dict[str, list[str]]) -> Iterator[Edge]:
     targets = {name: chunk for chunk in reversed(tree.chunks) for name in _names(chunk)}
+    own = own_names(tree.chunks[0], (sentence for found in sentences.values() for sentence in found))
     for chunk in tree.chunks:
         for sentence in sentences[chunk.chunk_id]:
-            for match in _MENTION.finditer(sentence):
+            mentions = list(_MENTION.finditer(sentence))
+            for match, is_elsewhere in zip(mentions, in_other_texts(sentence, mentions, own), strict=True):
+                if is_elsewhere:
+                    continue
                 word = (match[1] or match[2]).lower().rstrip(".")
-                # "Table 2 of [7]" and "Additional file 1: Table 2" are in some other text.
-                elsewhere = re.match(
-                    r" (?:of|in) (?:\[|[A-Z]\w+ (?:et al|and|\())", sentence[match.end() :]
-                ) or re.search(r"(?:Supplementary|file \d+:) $", sentence[: match.start()])
-                for number in (
-                    _numbers(match[3], plural=word.endswith("s") or "§§" in match[0]) if not elsewhere else []
-                ):
+                for number in _numbers(match[3], plural=word.endswith("s") or "§§" in match[0]):
                     if target := targets.get((_KINDS[word[:3]], number)):
                         yield Edge(chunk.chunk_id, target.chunk_id, "see_also", chunk.doc_id, sentence, 0.95, "spacy")
 
