@@ -120,10 +120,11 @@ def _about_guess(index: Index, edge: Edge, key: str, root: Chunk, named: list[tu
 
 def _candidates(index: Index, passage: Chunk, words: str, named: list[tuple[set[str], Chunk]]) -> list[Chunk]:
     """Fields of that number in the forms of this year that the document names, or its own headings with those words."""
-    kind, _, number = words.lower().partition(" ")
-    if kind.startswith(("box", "line")):
+    kind, _, numbers = words.lower().partition(" ")
+    # "Linearity" and "Line of Credit" are headings.
+    if kind in ("box", "boxes", "line", "lines", "line(s)") and numbers[:1].isdigit():
         mentioned = index.entry_of(passage).linked
-        fields = index.field_chunks(f"{'box' if kind.startswith('box') else 'line'}_{number.split(',')[0].split()[0]}")
+        fields = index.field_chunks(f"{'box' if kind.startswith('box') else 'line'}_{numbers.split(',')[0].split()[0]}")
         fields = [
             f
             for f in fields

@@ -129,6 +129,17 @@ def test_only_unsure_references_are_asked_about_and_the_quote_must_be_there(orch
     contents(orchard)
 
 
+def test_a_missing_heading_that_starts_like_a_field_is_matched_to_headings(library, api, claude, tmp_path):
+    (tmp_path / "notes.md").write_text(
+        "# Notes\n\n## Start\n\nSee Linearity, later. See Boxing, later. See Line of Credit, later.\n\n"
+        "## Credit Limits\n\nThe bank sets them.\n"
+    )
+    library.add(tmp_path / "notes.md")
+    library.enrich(claude, jobs=["references"])
+    asked = [json.loads(request["messages"][0]["content"][-1]["text"])["words"] for request in api.requests]
+    assert asked == ["Line of Credit"]
+
+
 def test_a_written_concept_may_not_leave_out_an_exception(orchard, api, claude):
     api.replies["Draft"] = drafting("Payments shown on Form 88-ORC, box 1b, bear the reduced levy.", about="bear the")
     orchard.enrich(claude, jobs=["concepts"])
