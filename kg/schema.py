@@ -118,7 +118,7 @@ class Via:
             return "direct match"
         if self.edge_type == "parent_of":
             return f"near {self.from_title} in the outline"
-        condition = f" (only {self.condition})" if self.condition else ""
+        condition = f" ({self.condition})" if self.condition else ""
         return f"{self.edge_type}{condition}, from {self.from_title}: “{self.evidence}”"
 
 

@@ -1,6 +1,8 @@
 import pytest
 from support import build_text
 
+import kg
+
 BOOKLET = "# Instructions for Form 77\n\n## Line 1. Wages\n\nA.\n\n## Line 2. Tips\n\n{}\n\n## Line 3. Total\n\nB."
 
 
@@ -56,6 +58,14 @@ def test_a_reference_goes_to_the_document_that_it_names(sentence, expected):
 def test_amounts(sentence, expected):
     references = [r for r in build_text(BOOKLET.format(sentence)).references if r.edge_type != "see_also"]
     assert [(r.edge_type, r.target.first, r.inward, r.condition) for r in references] == expected
+
+
+@pytest.mark.parametrize("condition", ["only if you were paid", "if you were paid", "unless you were paid"])
+def test_a_condition_is_shown_in_its_own_words(condition):
+    references = build_text(BOOKLET.format(f"Include this amount on line 3 {condition}.")).references
+    (reference,) = [r for r in references if r.edge_type == "includes"]
+    via = kg.Via("includes", from_title="Line 3", condition=reference.condition)
+    assert str(via).startswith(f"includes ({condition}), from Line 3")
 
 
 def edges(text, kind):

@@ -85,7 +85,7 @@ class Neighbourhood {
     const far = byId.get(isCentre(edge.target) || byId.get(edge.target).kind === "external" ? edge.source : edge.target);
     return element("li", { mouseenter: mark, focusin: mark },
       element("div", {}, end(edge.source), " ", badge(edge.type), " ", end(edge.target)),
-      edge.condition && element("div", { class: "condition" }, `Only ${edge.condition}`),
+      edge.condition && element("div", { class: "condition" }, edge.condition[0].toUpperCase() + edge.condition.slice(1)),
       edge.type !== "parent_of" && element("blockquote", {}, edge.evidence),
       element("div", { class: "quiet" }, `${far.citation} · ${FOUND_BY[edge.created_by]}, confidence ${edge.confidence}`));
   }

@@ -34,7 +34,7 @@ function hitCard(hit) {
   const start = Math.max(0, `\n${hit.text}`.indexOf(`\n${hit.title}`));
   const preview = hit.text.startsWith(hit.title, start) ? hit.text.slice(start + hit.title.length).replace(/^:?\s+/, "") : hit.text;
   const why = via.edge_type === "parent_of" ? [badge("nearby"), ` ${via.from_title} in the outline`] : via.edge_type
-    ? [badge(via.edge_type), ` from ${via.from_title}${via.condition && `, only ${via.condition}`}: “${shortened(via.evidence, 180)}”`]
+    ? [badge(via.edge_type), ` from ${via.from_title}${via.condition && `, ${via.condition}`}: “${shortened(via.evidence, 180)}”`]
     : [badge("direct_match")];
   return element("li", { class: "hit" },
     element("h3", {}, opener(hit.chunk_ids, shortened(hit.title || hit.doc_id, 110))),
