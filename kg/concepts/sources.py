@@ -14,6 +14,8 @@ MOST_HEADS = 4
 # A chunk that this many passages point at is about everything.
 _HUB = 25
 _ALIKE = 0.22
+# A head is compared with only the fullest groups, or thousands of equal headings would take quadratic time.
+_MOST_GROUPS = 50
 
 
 class Part(IntEnum):
@@ -42,7 +44,7 @@ def clusters(index: Index, heads: list[Chunk]) -> list[list[Chunk]]:
             is_same_place = document_of(other.chunk_id) != document_of(head.chunk_id) or other.title != head.title
             return is_same_place and shared >= (_ALIKE if is_specific else 2.5 * _ALIKE)
 
-        group = next((group for group in groups if fits(group[0])), None)
+        group = next((group for group in groups[:_MOST_GROUPS] if fits(group[0])), None)
         if group is None:
             groups.append([head])
         else:
@@ -95,12 +97,13 @@ def _reach(index: Index, origin: Source, topic: set[str], *, first_hop: bool) ->
             continue
         # Only the topic's own words may lead to another document, so that a concept knows what it depends on.
         is_family = other.doc_id == here.doc_id or document_of(other.chunk_id) == document_of(here.chunk_id)
-        if not (is_family or (first_hop and forward)) or _is_hub(index, other):
+        if not (is_family or (first_hop and forward)):
             continue
         if edge.edge_type == "parent_of" and forward and _is_stray(here, other, topic):
             continue
         on_topic = len(topic & set(terms(other.title))) / max(1, len(topic))
-        if step := _step(origin, edge, other, on_topic, forward=forward, first_hop=first_hop):
+        step = _step(origin, edge, other, on_topic, forward=forward, first_hop=first_hop)
+        if step and not _is_hub(index, other):
             yield Source(other, step[0], origin.worth * step[1], here)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,11 @@ from kg.extraction.sentences import sentence_spans, sentences
 from kg.schema import MAX_HIT_WORDS, Chunk, match_key, normalize, slug
 
 Count = Callable[[str], int]
+
+# Text this long is cut before it is counted, so that no word is counted more than a few times.
+_LONG_CHARACTERS = 4000
+# A heading stands in the breadcrumb of every chunk under it. All of a longer one is still in its own chunk's text.
+_MOST_TITLE_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,8 @@ class Piece:
     def lines(self) -> list[Printed]:
         if self.end - self.start == len(self.block.text):
             return self.block.lines
+        if not self.block.lines:
+            return []
         # Joining changes spaces and hyphens, so count letters.
         first, last = len(match_key(self.block.text[: self.start])), len(match_key(self.block.text[: self.end]))
         lines, at = [], 0
@@ -106,9 +113,10 @@ class Chunker:
 
     def _heading_chunk(self, section: Section, parent: Chunk | None, pieces: list[Piece]) -> Chunk:
         head = section.head
-        name = head.canonical_ids[0].replace("_", "-") if head.canonical_ids else slug(head.title) or section.level
+        title = head.title[:_MOST_TITLE_CHARACTERS]
+        name = head.canonical_ids[0].replace("_", "-") if head.canonical_ids else slug(title) or section.level
         chunk = self._add(pieces, parent, parent, name if parent else "")
-        chunk.level, chunk.title, chunk.canonical_ids = section.level, head.title, head.canonical_ids
+        chunk.level, chunk.title, chunk.canonical_ids = section.level, title, head.canonical_ids
         chunk.doc_id, chunk.doc_type = section.doc_id or chunk.doc_id, section.doc_type or chunk.doc_type
         chunk.section_type = section.section_type or chunk.section_type
         return chunk
@@ -196,7 +204,8 @@ class Chunker:
         """Cut into parts of even size at sentences, and a sentence that is too long at words."""
         units: list[Piece] = []
         for start, end in sentence_spans(piece.block.text[piece.start : piece.end]):
-            units += self._halve(self._piece(piece.block, piece.start + start, piece.start + end), limit)
+            for span in _short_spans(piece.block.text, piece.start + start, piece.start + end):
+                units += self._halve(self._piece(piece.block, *span), limit)
         even = piece.tokens / math.ceil(piece.tokens / limit) if piece.tokens else limit
         parts = units[:1]
         for unit in units[1:]:
@@ -224,6 +233,15 @@ class Chunker:
         while self._count(" ".join(words)) > self._overlap:
             del words[0]
         return " ".join(words)
+
+
+def _short_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Cut a span of any length, at spaces where it has them."""
+    while end - start > _LONG_CHARACTERS:
+        cut = text.rfind(" ", start + 1, start + _LONG_CHARACTERS) + 1 or start + _LONG_CHARACTERS
+        yield start, cut
+        start = cut
+    yield start, end
 
 
 def _passages(pieces: list[Piece]) -> list[list[Piece]]:

@@ -1,5 +1,7 @@
 """Follow a publisher's links from the page to the chunks that they join."""
 
+import bisect
+import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,6 +9,8 @@ from dataclasses import dataclass
 from kg.extraction.blocks import Link, note_anchor
 from kg.extraction.chunker import Piece
 from kg.schema import Chunk, match_key, normalize
+
+_NEAR_PIECES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,25 +30,46 @@ def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[C
     anchors |= {f"reference{chunk.attributes['label']}": chunk for chunk in chunks if "label" in chunk.attributes}
     notes = ((piece, chunk) for found in tops.values() for _, piece, chunk in found if chunk.role == "footnote")
     anchors |= {note_anchor(piece.block.lines[0]): chunk for piece, chunk in notes}
-    links = []
+    links, printed = [], _links_by_piece(pieces)
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id] if chunk.role != "contents" else []:
-            for link in (link for link in piece.block.links if not link.href):
+            for link in (link for link in printed[id(piece)] if not link.href):
                 target = anchors.get(match_key(link.anchor)) if link.anchor else _target(link, tops[link.page])
-                if target and target is not chunk and match_key(link.label) in match_key(piece.text):
+                if target and target is not chunk:
                     links.append(ChunkLink(chunk.chunk_id, target.chunk_id, link.label))
     return links
 
 
 def outward_links(pieces: dict[str, list[Piece]]) -> list[ChunkLink]:
     """The links that leave the document. Each ends in an address."""
+    printed = _links_by_piece(pieces)
     return [
         ChunkLink(name, link.href, link.label)
         for name, own in pieces.items()
         for piece in own
-        for link in piece.block.links
-        if link.href and match_key(link.label) in match_key(piece.text)
+        for link in printed[id(piece)]
+        if link.href
     ]
+
+
+def _links_by_piece(pieces: dict[str, list[Piece]]) -> dict[int, list[Link]]:
+    """A block's links come in reading order, so each is looked for near the one before. Pieces go by their `id`."""
+    by_block: dict[int, list[Piece]] = defaultdict(list)
+    for piece in (piece for own in pieces.values() for piece in own if piece.block.links):
+        by_block[id(piece.block)].append(piece)
+    found: dict[int, list[Link]] = defaultdict(list)
+    for own in by_block.values():
+        keys = [match_key(piece.text) for piece in own]
+        whole, ends, cursor = "".join(keys), list(itertools.accumulate(map(len, keys))), 0
+        for link in own[0].block.links:
+            label = match_key(link.label)
+            if (start := whole.find(label, cursor)) >= 0:
+                cursor = start + len(label)
+            here = bisect.bisect_left(ends, cursor)
+            for at in range(max(0, here - _NEAR_PIECES), min(len(own), here + _NEAR_PIECES + 1)):
+                if label in keys[at]:
+                    found[id(own[at])].append(link)
+    return found
 
 
 def _target(link: Link, tops: list[tuple[float, Piece, Chunk]]) -> Chunk | None:

@@ -7,6 +7,7 @@ _ABBREVIATIONS = (
     "Fig Figs Eq Eqs Ref Refs Tab Sect Vol vol pp ch Ch Ann Stat Treas Unrecap Jan Feb Aug Sept Oct Nov Dec"
 )
 _SHORT_FORMS = frozenset(_ABBREVIATIONS.split())
+_LONGEST_ABBREVIATION = 40
 _BOUNDARY = re.compile(r"""[.?!][”’")\]]*[ ]+(?=[“"(\[]?[A-ZÀ-ÖØ-Þ])|\n+|[。！？]""")
 _NOT_AN_END = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")
 _ENDS = re.compile(r"""[.?!:。！？][”’")\]*\d]{0,3}$""")
@@ -17,7 +18,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     spans, start = [], 0
     for boundary in _BOUNDARY.finditer(text):
         if boundary[0][0] == ".":
-            before = text[start : boundary.start()]
+            before = text[max(start, boundary.start() - _LONGEST_ABBREVIATION) : boundary.start()]
             word = before.rpartition(" ")[2].lstrip("(")
             is_list_label = len(before) <= 2
             if is_list_label or word in _SHORT_FORMS or _NOT_AN_END.fullmatch(word):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kg.graph.mentions import Phrases, Sentence, without_overlaps
-from kg.graph.model import Tree
+from kg.graph.model import Tree, around
 from kg.schema import Chunk, Edge, normalize
 
 _TERM = r"(?P<term>[\w’'-]+(?: [\w’'-]+){0,4}?)(?: \((?P<short>[A-Z]\w{1,6})\))?"
@@ -78,13 +78,16 @@ def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterat
 
 def _edges(tree: Tree, term: str, definitions: list[Definition], users: list[tuple[Chunk, str]]) -> Iterator[Edge]:
     is_common = len(users) > (_MOST_USES if " " in term else _MOST_USES_OF_ONE_WORD)
+    surest = {d.chunk.chunk_id: d for d in sorted(reversed(definitions), key=lambda d: d.confidence)}
+    defining = sorted((d.chunk for d in surest.values()), key=lambda chunk: chunk.position)
     for chunk, sentence in users:
         lineage = {above.chunk_id for above in tree.lineage(chunk)}
         # A term that is defined twice means what the nearer definition says.
+        nearby = [surest[other.chunk_id] for other in around(defining, chunk)]
         definition = max(
-            definitions, key=lambda d: (sum(a.chunk_id in lineage for a in tree.lineage(d.chunk)), d.confidence)
+            nearby, key=lambda d: (sum(a.chunk_id in lineage for a in tree.lineage(d.chunk)), d.confidence)
         )
-        if any(other.chunk is chunk for other in definitions) or definition.chunk.doc_id != chunk.doc_id:
+        if chunk.chunk_id in surest or definition.chunk.doc_id != chunk.doc_id:
             continue
         is_flagged = re.search(rf"{re.escape(term)}s?[”,]* \(?(?:as )?defined", sentence, re.I)
         is_far = " " not in term and not chunk.canonical_ids and abs(chunk.position - definition.chunk.position) > 80

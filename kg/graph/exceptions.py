@@ -1,5 +1,6 @@
 """`exception_to`: from a passage that carves something out, to the rule that it qualifies."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -21,15 +22,22 @@ _OPENS = re.compile(
 
 
 def exception_edges(tree: Tree) -> Iterator[Edge]:
-    for chunk in tree.chunks[1:]:
+    # Among the chunks read so far: the last of each title, and the last topic under each parent.
+    titled: dict[str, Chunk] = {}
+    topics: dict[str | None, Chunk] = {}
+    for before, chunk in itertools.pairwise(tree.chunks):
+        titled[match_key(before.title)] = before
+        if before.level in ("section", "field") and not _HEADED.search(before.title):
+            topics[before.parent_chunk_id] = before
         parent = tree.parent(chunk)
         if parent is None or chunk.role in ("contents", "example", "list") or chunk.level == "table":
             continue
         said = sentences(chunk.body) or [""]
         if _HEADED.search(chunk.title):
-            rule, evidence, confidence = _rule_for_heading(tree, chunk, parent), f"{chunk.title} {said[0]}", 0.9
+            rule = _named_rule(chunk, titled) or _rule_for_heading(chunk, parent, before, topics.get(parent.chunk_id))
+            evidence, confidence = f"{chunk.title} {said[0]}", 0.9
         elif _OPENS.match(said[0]) and chunk.level == "paragraph":
-            rule, evidence, confidence = tree.chunks[chunk.position - 1], said[0], 0.8
+            rule, evidence, confidence = before, said[0], 0.8
             if _HEADED.search(parent.title) or (
                 rule is not parent
                 and (rule.title or rule.parent_chunk_id != parent.chunk_id or _follows_example(tree, rule))
@@ -50,28 +58,20 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
                 )
 
 
-def _rule_for_heading(tree: Tree, chunk: Chunk, parent: Chunk) -> Chunk:
+def _named_rule(chunk: Chunk, titled: dict[str, Chunk]) -> Chunk | None:
+    named = re.match(r"Exceptions? to (?:the )?(.+)", chunk.title, re.I)
+    return titled.get(match_key(named[1])) if named else None
+
+
+def _rule_for_heading(chunk: Chunk, parent: Chunk, before: Chunk, topic: Chunk | None) -> Chunk:
     """A run-in "Exception." qualifies the run-in section before it. Otherwise the rule is the section above."""
-    earlier = [s for s in tree.children[parent.chunk_id] if s.position < chunk.position and not _HEADED.search(s.title)]
-    if named := re.match(r"Exceptions? to (?:the )?(.+)", chunk.title, re.I):
-        rules = [c for c in tree.chunks[: chunk.position] if match_key(c.title) == match_key(named[1])]
-        if rules:
-            return rules[-1]
     if chunk.title.lower().startswith("safe harbor"):
-        before = tree.chunks[chunk.position - 1]
         return before if not before.title and before.role != "example" else parent
-    topics = [sibling for sibling in earlier if sibling.level in ("section", "field")]
     is_run_in = chunk.title.endswith((".", ":"))
-    if (
-        not topics
-        or not topics[-1].body
-        or not ((is_run_in and topics[-1].title.endswith((".", ":"))) or not parent.body)
-    ):
+    if not topic or not topic.body or not ((is_run_in and topic.title.endswith((".", ":"))) or not parent.body):
         return parent
     words = _words(chunk.text)
-    return max(
-        topics[-1], parent, key=lambda rule: len(words & _words(rule.text)) + 2 * len(words & _words(rule.title))
-    )
+    return max(topic, parent, key=lambda rule: len(words & _words(rule.text)) + 2 * len(words & _words(rule.title)))
 
 
 def _follows_example(tree: Tree, chunk: Chunk) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kg.graph.divisions import DIVISION, division_of
 from kg.graph.mentions import Mention, Phrases, Sentence, without_overlaps
-from kg.graph.model import Tree
+from kg.graph.model import Tree, around
 from kg.schema import Chunk, match_key
 
 _POINTS = re.compile(
@@ -76,7 +76,7 @@ class Headings:
         return found
 
     def division(self, chunk: Chunk, text: str, mention: Mention) -> HeadingReference:
-        candidates = self._divisions.get(mention.text.lower(), [])
+        candidates = around(self._divisions.get(mention.text.lower(), []), chunk)
         same_form = [candidate for candidate in candidates if candidate.doc_id == chunk.doc_id]
         target = self._choose(chunk, same_form or candidates, _direction(text, mention.start, mention.end))
         return HeadingReference(mention.start, mention.end, mention.text, target, 0.9 if len(candidates) == 1 else 0.75)
@@ -92,11 +92,12 @@ class Headings:
     def _resolve(self, chunk: Chunk, text: str, chain: list[Mention]) -> HeadingReference:
         start, end = chain[0].start, chain[-1].end
         chapter = _CHAPTER.match(text, end)
-        scope = self._divisions.get(f"chapter {chapter[1]}", []) if chapter else []
+        scope = around(self._divisions.get(f"chapter {chapter[1]}", []), chunk) if chapter else []
         if re.match(r",? (?:later |earlier )?in this chapter", text[end:]):
             scope = [above for above in self._tree.lineage(chunk) if division_of(above).startswith("chapter")]
         for mention in reversed(chain):
-            named = self._titled[mention.key]
+            nearby = {c.position: c for place in scope or [chunk] for c in around(self._titled[mention.key], place)}
+            named = [nearby[position] for position in sorted(nearby)]
             inside = [c for c in named if any(self._tree.within(c, outer) for outer in scope)]
             # Type does not always nest as the author did: what follows closely is under it too.
             close = [c for c in named if any(0 < c.position - outer.position < 60 for outer in scope)]
@@ -109,7 +110,10 @@ class Headings:
         """Authors shorten a long heading when they point to it."""
         key = match_key(loose[1])
         candidates = [
-            c for name, chunks in self._titled.items() if len(key) > 7 and name.startswith(key) for c in chunks
+            c
+            for name, chunks in self._titled.items()
+            if len(key) > 7 and name.startswith(key)
+            for c in around(chunks, chunk)
         ]
         target = self._choose(chunk, candidates, 1 if loose[2] == "later" else -1)
         return HeadingReference(loose.start(1), loose.end(1), loose[1], target, 0.7)

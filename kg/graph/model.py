@@ -1,5 +1,6 @@
 """A document as the graph stage hands it to the store: chunks, settled edges, and references still open."""
 
+import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from kg.graph.editions import Publication
 from kg.schema import Chunk, Edge, EdgeType, slug
 
 MAX_EVIDENCE = 500
+_MOST_NAMESAKES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,12 @@ def strongest(edges: Iterable[Edge]) -> list[Edge]:
         if edge.start != edge.end and (key not in best or edge.confidence > best[key].confidence):
             best[key] = edge
     return list(best.values())
+
+
+def around(namesakes: list[Chunk], chunk: Chunk) -> list[Chunk]:
+    """Of chunks in reading order, those on either side of one. To weigh thousands for each mention is quadratic."""
+    at = bisect.bisect_left(namesakes, chunk.position, key=lambda other: other.position)
+    return namesakes[max(0, at - _MOST_NAMESAKES) : at + _MOST_NAMESAKES]
 
 
 class Tree:
