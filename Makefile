@@ -6,7 +6,7 @@ ANY_PYTHON := >=3.12,<3.14
 PYTHON ?= $(or $(firstword $(wildcard $(shell pyenv root 2>/dev/null)/versions/3.1[23].*/bin/python)),$(ANY_PYTHON))
 QUESTION := What is included in total harvest payments?
 
-.PHONY: install demo test faults lint
+.PHONY: install demo test test-corpus faults lint
 
 install: .venv/installed
 
@@ -15,7 +15,10 @@ demo: install
 	$(BIN)/kg search "$(QUESTION)" --store demo.kg -k 3
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not corpus"
+
+test-corpus: install
+	$(BIN)/pytest -m corpus
 
 faults: install
 	KG_FAULT_ROUNDS=50 $(BIN)/pytest -n 2 tests/faults

@@ -15,6 +15,7 @@ SOURCES = (
     "concepts/assembly.py",
     "concepts/build.py",
     "concepts/sources.py",
+    "retrieval/editions.py",
     "retrieval/passages.py",
     "retrieval/snapshot.py",
 )
