@@ -18,7 +18,7 @@ test: install
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not corpus"
 
 test-corpus: install
-	$(BIN)/pytest -m corpus
+	$(BIN)/pytest -n 2 --dist loadgroup -m corpus
 
 faults: install
 	KG_FAULT_ROUNDS=50 $(BIN)/pytest -n 2 tests/faults

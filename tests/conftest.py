@@ -128,7 +128,9 @@ def page(browser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a slow fixture run in one process."""
+    """Tests that share a slow fixture run in one process. Those that need the evaluation corpus are the slow ones."""
     for item in items:
         shared = next((name for name in ("core_store", "site_files") if name in item.fixturenames), None)
+        if "shared" in item.fixturenames:
+            item.add_marker(pytest.mark.corpus)
         item.add_marker(pytest.mark.xdist_group(shared or item.path.stem))

@@ -8,8 +8,6 @@ from support import SMALL_EMBEDDER
 
 import kg
 
-pytestmark = pytest.mark.corpus
-
 
 @pytest.fixture(scope="module")
 def irs(shared, tmp_path_factory):

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import multiprocessing.process
 import multiprocessing.resource_tracker
 import os
 import queue
@@ -36,6 +37,9 @@ def _forget_workers() -> None:
     global _idle, _busy
     abandon(_idle, _busy)
     _idle, _busy = queue.SimpleQueue(), set()
+    # At its exit the child would try to wait for them, and print a traceback.
+    children = vars(multiprocessing.process)["_children"]
+    children -= {child for child in children if type(child).__module__.startswith("loky")}
 
 
 os.register_at_fork(after_in_child=_forget_workers)

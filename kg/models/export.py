@@ -60,7 +60,7 @@ def export_model(name: str, job: str, folder: Path) -> None:
     )
     # The export drops any input that the model ignores.
     inputs = [node.name for node in onnx.load(folder / "float32.onnx").graph.input]
-    _quantize(folder)
+    _quantize(folder, reduce_range=False)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
 
     prompts = {role: text for role, text in (model.prompts or {}).items() if text}
@@ -76,6 +76,11 @@ def export_model(name: str, job: str, folder: Path) -> None:
     passed = [
         name for name in candidates if _keeps_output(Runtime(replace(export, precisions=[name])), probes, expected, job)
     ]
+    if "int8" not in passed:
+        # Without VNNI, an x86 processor's sums of 8-bit products overflow. Those of 7-bit weights do not.
+        _quantize(folder, reduce_range=True)
+        if _keeps_output(Runtime(replace(export, precisions=["int8"])), probes, expected, job):
+            passed.append("int8")
     if "float32" not in passed:
         raise RuntimeError("its ONNX export does not reproduce it")
     facts = {key: value for key, value in asdict(replace(export, precisions=passed)).items() if key != "folder"}
@@ -90,7 +95,7 @@ def _skip_unread_tokens(model: Any) -> None:
         layers[-1].mlp.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, :1],))
 
 
-def _quantize(folder: Path) -> None:
+def _quantize(folder: Path, *, reduce_range: bool) -> None:
     """Quantise all but the feed-forward outputs, whose inputs hold the outliers that int8 cannot."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
@@ -102,6 +107,7 @@ def _quantize(folder: Path) -> None:
         folder / "float32.onnx",
         folder / "int8.onnx",
         per_channel=True,
+        reduce_range=reduce_range,
         weight_type=QuantType.QInt8,
         op_types_to_quantize=["MatMul"],
         nodes_to_exclude=[node.name for node in graph.node if narrowing.intersection(node.input)],

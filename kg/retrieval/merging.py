@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.retrieval.index import Index
+from kg.retrieval.passages import table_words
 from kg.retrieval.ranking import Match, score_of
 from kg.retrieval.twins import Twins
 from kg.schema import MAX_HIT_WORDS, Chunk
@@ -116,4 +117,4 @@ def _belonging(chunk: Chunk) -> tuple[object, ...]:
 
 
 def words_in(chunk: Chunk) -> int:
-    return len(chunk.text.split())
+    return int(table_words(chunk.text)) if chunk.level == "table" else len(chunk.text.split())

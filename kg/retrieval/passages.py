@@ -73,17 +73,17 @@ def parts(chunk: Chunk) -> list[str]:
     """A long table as groups of rows, each under the caption and the header. A long code block as groups of lines."""
     if chunk.role == "code":
         return _line_groups(chunk.text)
-    if chunk.level != "table" or _size(chunk.text) <= 1.5 * _TABLE_WORDS:
+    if chunk.level != "table" or table_words(chunk.text) <= 1.5 * _TABLE_WORDS:
         return [chunk.text]
     head, rows = table_head(chunk)
     groups: list[list[str]] = [[]]
     words = 0.0
     for row in [piece for whole in rows for piece in _pieces(whole)]:
-        if groups[-1] and words + _size(row) > _TABLE_WORDS:
+        if groups[-1] and words + table_words(row) > _TABLE_WORDS:
             groups.append([])
             words = 0
         groups[-1].append(row)
-        words += _size(row)
+        words += table_words(row)
     return ["\n".join([*head, *group]) for group in groups]
 
 
@@ -102,7 +102,7 @@ def table_head(chunk: Chunk) -> tuple[list[str], list[str]]:
     """A table's caption and header row, if they are short enough to repeat, and its other rows."""
     rows = chunk.text.split("\n")
     count = 1 + bool(chunk.title)
-    while count and _size(" ".join(rows[:count])) > _TABLE_WORDS // 2:
+    while count and table_words(" ".join(rows[:count])) > _TABLE_WORDS // 2:
         count -= 1
     return rows[:count], rows[count:]
 
@@ -113,8 +113,8 @@ def _pieces(row: str) -> list[str]:
     return [piece[at : at + most] for piece in pieces for at in range(0, len(piece) or 1, most)]
 
 
-def _size(text: str) -> float:
-    """In words. Checksums, and scripts without spaces, have few words and many tokens, so bytes count too."""
+def table_words(text: str) -> float:
+    """A size in words. Checksums, and scripts without spaces, have few words and many tokens, so bytes count too."""
     return max(len(text.split()), len(text.encode()) / _BYTES_A_WORD)
 
 

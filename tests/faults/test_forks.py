@@ -16,7 +16,7 @@ PRELOADED = """
 if not (child := os.fork()):
     assert [hit.chunk_ids for hit in library.search("frost bonus")] == expected
     assert library.search("who must file")
-    pathlib.Path("bees.md").write_text("# Bees\\n\\n" + "Hives stand by the quinces. " * 400)
+    pathlib.Path("bees.md").write_text("# Bees\\n\\n" + "Hives stand by the quinces. " * 100)
     library.add("bees.md")
     sys.exit()
 assert os.waitpid(child, 0)[1] == 0

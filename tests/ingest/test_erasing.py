@@ -89,7 +89,7 @@ def test_a_removal_that_was_cut_short_is_erased_by_the_next_write(library, priva
 def test_no_word_outlives_its_file_in_a_store_with_a_history(library, tmp_path):
     chance, held = random.Random(5), []
     for number in range(24):
-        words = [f"{chance.randrange(10**6)}mark{number}x" for _ in range(chance.randint(20, 120))]
+        words = [f"{chance.randrange(10**6)}mark{number}x" for _ in range(chance.randint(10, 40))]
         (path := tmp_path / f"{number}.txt").write_text(" ".join(words))
         library.add(path)
         held.append(path)

@@ -152,7 +152,7 @@ def test_a_filled_in_or_draft_pdf_hides_nothing_and_is_hidden_by_nothing(library
 def test_in_any_mix_each_file_is_found_by_its_own_words_or_is_reported(library, tmp_path):
     chance = random.Random(14)
     titles = [
-        "Publication {} ({})", "Form {} ({})", "Instructions for Form {} (Rev. March {})", "Form {}: Our Copy, {}",
+        "Publication {} ({})", "Form {} ({})", "Instructions for Form {} (Rev. March {})", "Form {} as we filed it, {}",
         "Publication {} notes, {}", "Instructions for Form {} ({}) (Draft)",
     ]  # fmt: skip
     made = {}

@@ -24,6 +24,13 @@ _GENERATED_ATTRIBUTES = ("generated_context", "generated_questions")
 _OPTIONAL = dict.fromkeys(["_text_key", "_vectors", "_code_vectors", "_references", "_mentions"])
 # Ends one step of a query, whatever number of rows it made, and starts the next with one.
 _THEN = " WITH count(*) AS done "
+# Where the rules have made again an edge that a language model had settled, the model's stands.
+_DROP_ANSWERED_GUESSES = (
+    "MATCH (a:Chunk {_document: $document})-[e {created_by: 'llm'}]-(b) WITH a, e, b "
+    "MATCH (a)-[guess {created_by: 'spacy', _owner: $document}]-(b) "
+    "WHERE guess.source_evidence CONTAINS e.source_evidence AND type(guess) <> 'DEFINES' "
+    "WITH DISTINCT guess DELETE guess"
+)
 
 
 @dataclass(slots=True)
@@ -146,6 +153,7 @@ class Documents:
             steps += (_update_steps if is_in_place else _creation_steps)(change, parameters)
             owned = [("", edge) for edge in change.document.edges]
             steps += _edge_steps(change.document.root.chunk_id, owned, change.document.externals, parameters)
+            steps += [_DROP_ANSWERED_GUESSES] if is_in_place else []
         if change.document and change.reread in change.dropped:
             steps += self._user_edge_steps(change.reread, change.document.root.chunk_id, parameters)
         if change.dropped:
@@ -212,6 +220,7 @@ class Documents:
             "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
             "AND (e.created_by <> 'llm' OR e._key IN $moved) WITH DISTINCT e DELETE e",
             *_edge_steps(document, edges, externals, parameters),
+            *([_DROP_ANSWERED_GUESSES] if moved != keys else []),
             "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
         ]
         self._db.write(_THEN.join(steps), **parameters)
