@@ -134,6 +134,9 @@ class Client:
                 made = batch and self._sdk.messages.batches.create(
                     requests=[{"custom_id": key, "params": self._parameters(todo[key])} for key in batch]
                 )
+            except (anthropic.AuthenticationError, anthropic.PermissionDeniedError) as error:
+                advice = refusal_advice(self.settings, error.status_code)
+                raise LlmError(f"Claude refused the batch ({error.status_code}); {advice}.") from None
             except anthropic.APIError:
                 return self._fail("the batch was not accepted", len(batch) + len(waiting))
             if not made:
