@@ -21,8 +21,8 @@ from kg.extraction.pdf.reader import read_pdf
 from kg.extraction.plain import outline_source, read_plain
 from kg.extraction.records import outline_records
 from kg.extraction.text import decode
+from kg.extraction.transcript.captions import outline_srt, outline_timed_text, outline_vtt
 from kg.extraction.transcript.minutes import outline_minutes
-from kg.extraction.transcript.vtt import outline_vtt
 from kg.schema import Chunk, slug
 
 
@@ -74,8 +74,10 @@ def _outline_text(text: str, source: Source) -> Outline:
 
         return outline_thread(read_discourse(text))
     if source.suffix == ".txt":
-        return outline_minutes(text) or generic.outline_text(*generic.split_title(read_plain(text)))
-    return {".jsonl": outline_records, ".vtt": outline_vtt}.get(source.suffix, _outline_markdown)(text)
+        transcript = outline_timed_text(text) or outline_minutes(text)
+        return transcript or generic.outline_text(*generic.split_title(read_plain(text)))
+    readers = {".jsonl": outline_records, ".vtt": outline_vtt, ".srt": outline_srt}
+    return readers.get(source.suffix, _outline_markdown)(text)
 
 
 def _outline_pdf(pdf: Pdf) -> Outline:

@@ -14,7 +14,7 @@ from kg.extraction.blocks import Source
 from kg.extraction.code.modules import PARSED, UNPARSED, source_name
 from kg.ingest.folders import walk
 
-_ALWAYS_DOCUMENTS = (".pdf", ".md", ".markdown", ".jsonl", ".json", ".vtt")
+_ALWAYS_DOCUMENTS = (".pdf", ".md", ".markdown", ".jsonl", ".json", ".vtt", ".srt")
 SUFFIXES = (*_ALWAYS_DOCUMENTS, ".txt", *PARSED, *UNPARSED)
 MAX_PDF_BYTES = 1 << 30
 MAX_TEXT_BYTES = 50 << 20

@@ -1,1 +1,1 @@
-"""Call transcripts: two readers that yield turns, and one profile."""
+"""Call transcripts: readers for captions and for minutes, which yield turns, and one profile."""

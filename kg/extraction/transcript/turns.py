@@ -40,7 +40,7 @@ def outline_transcript(title: str, items: list[Turn | Block]) -> Outline:
         start = 0
         for at, block in enumerate(item.blocks):
             if words >= _LEAST_TOPIC_WORDS and (
-                topic := _announced(" ".join(b.text for b in item.blocks[at:][:2]), block)
+                topic := _announced(" ".join(b.text for b in item.blocks[at : at + 2]), block)
             ):
                 blocks += [*_turn(item.speaker, item.blocks[start:at], heads), Block("heading", "", topic, rank=RUN_IN)]
                 start, words = at, 0
@@ -55,6 +55,12 @@ def outline_transcript(title: str, items: list[Turn | Block]) -> Outline:
     root.doc_id = slug(title, limit=80) or f"call-{hashlib.sha256(spoken.encode()).hexdigest()[:8]}"
     root.doc_type = TRANSCRIPT
     return Outline(root)
+
+
+def full_time(time: str) -> str:
+    """Hours, minutes and seconds: "2:05.300" gives "00:02:05"."""
+    parts = re.split("[.,]", time)[0].split(":")
+    return ":".join(part.zfill(2) for part in ["0", *parts][-3:])
 
 
 def _turn(speaker: str, blocks: list[Block], heads: dict[int, Turn]) -> list[Block]:
