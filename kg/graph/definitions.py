@@ -78,7 +78,7 @@ def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterat
 
 def _edges(tree: Tree, term: str, definitions: list[Definition], users: list[tuple[Chunk, str]]) -> Iterator[Edge]:
     is_common = len(users) > (_MOST_USES if " " in term else _MOST_USES_OF_ONE_WORD)
-    surest = {d.chunk.chunk_id: d for d in sorted(reversed(definitions), key=lambda d: d.confidence)}
+    surest = {d.chunk.chunk_id: d for d in sorted(definitions, key=lambda d: d.confidence)}
     defining = sorted((d.chunk for d in surest.values()), key=lambda chunk: chunk.position)
     for chunk, sentence in users:
         lineage = {above.chunk_id for above in tree.lineage(chunk)}

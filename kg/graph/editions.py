@@ -21,7 +21,7 @@ _OTHER_AGENCY = re.compile(
     re.VERBOSE,
 )
 # No blank form prints a taxpayer's number, or an amount with cents such as 1,234.00. Rates such as 7.65% are not that.
-_ENTERED_VALUE = re.compile(r"\b(?:\d{3}-\d\d-\d{4}|\d\d-\d{7}|[Xx*]{3}-[Xx*]{2}-\d{4}|[1-9][\d,]{2,}\.\d\d)\b(?!%)")
+_ENTERED_VALUE = re.compile(r"\b(?:\d{3}-\d\d-\d{4}|\d\d-?\d{7}|[Xx*]{3}-[Xx*]{2}-\d{4}|[1-9][\d,]{2,}\.\d\d)\b(?!%)")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _MASTHEAD_WORDS = frozenset(["department", "treasury", "internal", "revenue", "service", "irs", "gov", "rev", "cat"])
 _OPENING_CHUNKS = 60
@@ -52,6 +52,9 @@ def publication_of(chunks: list[Chunk]) -> Publication | None:
     if DRAFT.search(f"{root.title}\n{opening}") or _ENTERED_VALUE.search(face):
         return None
     issuer = _issuer(opening, chunks)
+    # With no issuer and no entries or headings, it may as well be a note that is titled with the document's name.
+    if not issuer and not any(c.canonical_ids if root.doc_type == "form" else c.depth and c.title for c in chunks):
+        return None
     undated = re.sub(r"\(Rev[^)]*\)|(?<!Form )\b(?:19|20)\d\d\b", "", root.title)
     name = " ".join(re.findall(FORM_NUMBER, undated.partition(":")[0])) if issuer == _IRS else undated
     return Publication(issuer, match_key(name), _vocabulary(chunks))

@@ -140,7 +140,10 @@ def _on_worker(version: str, export: Export, model: list[Any], task: Callable[..
             # Another worker of this machine may have been first.
             with contextlib.suppress(OSError):
                 whole.rename(folder)
-    return task(replace(export, folder=folder), *arguments)
+    try:
+        return task(replace(export, folder=folder), *arguments)
+    except KgError as error:
+        return error
 
 
 def _read(export: Export, source: Source, chunking: Chunking) -> Document | KgError:

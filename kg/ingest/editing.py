@@ -14,7 +14,7 @@ import pydantic
 
 from kg.errors import QueryError
 from kg.graph.model import document_of
-from kg.graph.store import records
+from kg.graph.store import erasing, records
 from kg.graph.store.connection import Connection
 from kg.graph.store.documents import Documents
 from kg.ingest.store import Store
@@ -29,12 +29,16 @@ def write_with_cypher(store: Store, query: str, parameters: dict[str, Any], time
     with store.writing() as record:
         with store.connection.trial_copy() as copy:
             copy.user_query(query, parameters, write=True, timeout=timeout)
-            if (fault := _fault(copy, record)) and not _fault(store.connection, record):
+            held, left = (Documents(db).root_ids() for db in (store.connection, copy))
+            fault = "it would delete or rename a document's root" if held != left else _fault(copy, record)
+            # A graph that is already at fault may be on its way to being mended.
+            if fault and (held != left or not _fault(store.connection, record)):
                 raise QueryError(
                     f"The query was not run, as {fault}. Cypher may add nodes and edges, and change their text and "
                     "your own properties; to take a document out, use `kg remove`."
                 )
         store.connection.update_record(epoch=uuid.uuid4().hex)
+        erasing.request_erasure(store.connection, of_unfiled_replies=False)
         return store.connection.user_query(query, parameters, write=True, timeout=timeout)
 
 
@@ -58,7 +62,7 @@ def _fault(db: Connection, record: dict[str, Any]) -> str:
         except (LookupError, TypeError, ValueError, AttributeError, sqlite3.IntegrityError):
             return "it would remove, repeat or spoil a property that kg needs"
     if misplaced:
-        return f"it would change the id or the position of {misplaced[0].chunk_id}"
+        return f"it would change the id, the position or the source of {misplaced[0].chunk_id}"
     names = {chunk.chunk_id for chunk in chunks}
     if (len(chunks), sum(edge.start in names and edge.end in names for edge in edges)) != documents.size():
         return "it would part chunks or edges from their document, or a concept from its sources"
@@ -74,4 +78,6 @@ def _check_types(chunks: list[Chunk], edges: list[Edge]) -> None:
 
 def _is_in_place(index: Index, chunk: Chunk) -> bool:
     root = index.chunk(document_of(chunk.chunk_id))
-    return root is not None and index.beside(root, chunk.position) == chunk
+    return (
+        root is not None and index.beside(root, chunk.position) == chunk and chunk.source in index.entry_of(root).files
+    )

@@ -53,7 +53,8 @@ class AddReport:
     seconds: float = 0.0
 
     def note_library(self, index: Index, paths: set[str]) -> None:
-        """Say what the library now makes of the paths that were named."""
+        """Say what the library now makes of the paths that were named or read again."""
+        paths = paths.union(self.upgraded)
         self.superseded = {old: new for old, new in sorted(index.superseded().items()) if {old, new} & paths}
         self.outdated = sorted(path for entry in filter(is_outdated, index.entries.values()) for path in entry.files)
 

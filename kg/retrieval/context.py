@@ -41,9 +41,14 @@ def _quoted(number: int, hit: Hit) -> str:
 def also_in(hit: Hit, most: int = 10) -> str:
     """The other places that have a hit's passage, or "" if there are none."""
     more = [f"and {hit.also_in_count - most:,} more"] if hit.also_in_count > most else []
-    # An identical file has the same citation, but for its folder.
-    places = (twin.source if citation(twin) == citation(hit) else citation(twin) for twin in hit.also_in[:most])
+    places = (_place_of(twin, hit) for twin in hit.also_in[:most])
     return f"Also in: {'; '.join([*places, *more])}" if hit.also_in else ""
+
+
+def _place_of(twin: Hit, hit: Hit) -> str:
+    """An identical file has the same citation, but for its folder."""
+    place = twin.source if twin.source != hit.source and citation(twin) == citation(hit) else citation(twin)
+    return f"{place}, under “{twin.title}”" if twin.title and twin.title != hit.title else place
 
 
 def pages_label(pages: list[int]) -> str:

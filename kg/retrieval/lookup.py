@@ -53,9 +53,10 @@ def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[st
         raise QueryError(f"There is no edge type {min(unknown)!r}; use any of: {', '.join(EDGE_TYPES)}.")
     edges = index.snapshot.edges("end = ?" if inward else "start = ?", start.chunk_id)
     found = [
-        Step(e, chunk(index, e.start if inward else e.end))
+        Step(e, far)
         for e in edges
-        if edge_types is None or e.edge_type in edge_types
+        # A user's edge outlasts, until the next write, a concept that it led to.
+        if (edge_types is None or e.edge_type in edge_types) and (far := index.chunk(e.start if inward else e.end))
     ]
     order = {kind: at for at, kind in enumerate(EDGE_TYPES)}
     return sorted(found, key=lambda s: (order.get(s.edge.edge_type, len(order)), s.chunk.source, s.chunk.position))

@@ -13,7 +13,7 @@ _TABLE_WORDS = 150
 _BYTES_A_WORD = 10
 _CODE_CHARACTERS = 800
 _TITLE_WORDS = 14
-_LEAST_TWIN_WORDS = 8
+_LEAST_TWIN_WORDS, _LEAST_BODY_WORDS = 8, 12
 _EMPTY_HEADING = re.compile(r"(?:General|Specific) Instructions\b")
 _WORD = re.compile(r"[^\W_]+(?:[-,.][^\W_]+)*")
 _JOINT = re.compile(r"_|[A-Z](?:(?<=[a-z\d].)[a-z]|[A-Z][a-z]{2})")
@@ -43,7 +43,10 @@ def wording_keys(chunk: Chunk, count: int) -> list[int]:
     is_long = len(chunk.text) > 200 or (chunk.doc_type != "form" and len(chunk.text.split()) >= _LEAST_TWIN_WORDS)
     if not is_long and chunk.doc_type != RECORDS:
         return [0] * count
-    key = int.from_bytes(hashlib.sha256(chunk.text_normalized.encode()).digest()[:7])
+    # One contract's "8. Termination" is another's "9. Ending". But the heading of a field or a turn matters.
+    is_prose = chunk.level in ("document", "section") and not chunk.canonical_ids
+    text = chunk.body if is_prose and len(chunk.body.split()) >= _LEAST_BODY_WORDS else chunk.text
+    key = int.from_bytes(hashlib.sha256(normalize(text).encode()).digest()[:7])
     return [key + (at << 32) for at in range(count)]
 
 

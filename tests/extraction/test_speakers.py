@@ -57,6 +57,7 @@ FORMATS = {
     "bold": (".md", lines("**{}**: {}\n\n")),
     "zoom captions": (".txt", lines("[{}] 09:30:{n:02}\n{}\n\n")),
     "zoom lines": (".txt", lines("09:30:{n:02} {}: {}\n")),
+    "zoom chat": (".txt", lines("2030-03-01 09:30:{n:02} From {} to Everyone:\n\t{}\n\n")),
     "zoom transcript": (".txt", lines("09:30:{n:02} --> 09:30:{n:02}\n{}: {}\n\n")),
     "teams": (".txt", lines("{}   0:{n:02}\n{}\n\n")),
     "teams with ranges": (".txt", lines("0:0:{n}.0 --> 0:0:{n}.90\n{}\n{}\n")),
@@ -99,6 +100,10 @@ def test_a_cue_that_opens_with_a_clause_goes_on_with_the_last_speaker(clause):
         (["- Una: Ready?\n- Olaf: No."], [("Una", "Ready?"), ("Olaf", "No.")]),
         ([">> UNA: Ready?", ">> OLAF: No.", ">> Soon."], [("UNA", "Ready?"), ("OLAF", "No."), ("", ">> Soon.")]),
         (["[Una] Ready?", "[Music]", "[Olaf] No."], [("Una", "Ready? [Music]"), ("Olaf", "No.")]),
+        (
+            ["Una: Go.", "will: No.", "Una: Go!", "will: Ok."],
+            [("Una", "Go."), ("will", "No."), ("Una", "Go!"), ("will", "Ok.")],
+        ),
         (["UNA:\nReady?", "[Olaf]: No."], [("UNA", "Ready?"), ("Olaf", "No.")]),
         (['{\\an8}<font color="red">Una: Ready?</font>'], [("Una", "Ready?")]),
         (["王芳：好的。", "李明：不行。"], [("王芳", "好的。"), ("李明", "不行。")]),

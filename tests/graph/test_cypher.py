@@ -42,6 +42,8 @@ def test_a_change_that_could_not_be_shown_is_refused_whole(orchard):
     before = contents(orchard)
     for change in (
         "MATCH (c {_root: 1, doc_id: 'Pub. 9'}) DETACH DELETE c",
+        "MATCH (c {doc_id: 'Pub. 9'}) DETACH DELETE c",
+        f"MATCH {FROST} SET a.source = 'elsewhere.md'",
         f"MATCH {FROST} SET a.pages = 'two'",
         f"MATCH {FROST} SET a.chunk_id = 'mine'",
         f"MATCH {FROST} SET a.position = 0",

@@ -116,7 +116,11 @@ def test_an_upgrade_keeps_what_a_language_model_wrote(older_kg, tmp_path, api):
 
         def written():
             by_model = sorted(library.edges().query("created_by == 'llm'").edge_id)
-            return by_model, library.nodes().generated_context.count(), [c.text for c in library.concepts()]
+            return (
+                by_model,
+                library.nodes().generated_context.count(),
+                [c.text for c in library.concepts() if c.kind == "summary"],
+            )
 
         before = written()
         report = library.add()

@@ -70,6 +70,9 @@ def other():
 
 
 class NoMemory:
+    def note_sources(self, sources):
+        pass
+
     def recall(self, table, keys=None):
         return {}
 

@@ -92,6 +92,8 @@ def test_only_the_very_same_publication_supersedes(library, tmp_path):
         "booklet": document("Instructions for Form 7000 (2020)", "booklet"),
         "form": document("Form 7000 (2024)", "form"),
         "filled": document("Form 7000 (2019)", "filled", f"{ENGLISH} Total: 41,234.00"),
+        "alder": "# Form 1040 (2022)\n\nFiled on time, refund received, dependents claimed. The alder rule applies.",
+        "birch": "# Form 1040 (2023)\n\nFiled on time, refund received, dependents claimed. The birch rule applies.",
         "lockers": f"# Form 31: Locker request\n\nRevised 2022\n\n{UNRELATED} The lockers rule applies.",
         "spills": "# Form 31: Spill report\n\nRevised 2024\n\nTell the warden at once. The spills rule applies.",
     }
@@ -128,6 +130,12 @@ def fill_in(path):
         pdf.saveIncr()
 
 
+def flatten(path):
+    with pymupdf.open(path) as pdf:
+        pdf[0].insert_text((400, 400), "3,650", fontsize=9)
+        pdf.saveIncr()
+
+
 def stamp_as_draft(path):
     with pymupdf.open(path) as pdf:
         for page in pdf:
@@ -136,7 +144,8 @@ def stamp_as_draft(path):
 
 
 def test_a_filled_in_or_draft_pdf_hides_nothing_and_is_hidden_by_nothing(library, tmp_path):
-    forms = {year: typeset(tmp_path / "forms", year)[0] for year in (2027, 2028, 2030, 2031, 2032)}
+    forms = {year: typeset(tmp_path / "forms", year)[0] for year in (2026, 2027, 2028, 2030, 2031, 2032)}
+    flatten(forms[2026])
     fill_in(forms[2027])
     fill_in(forms[2031])
     stamp_as_draft(forms[2032])
@@ -145,7 +154,7 @@ def test_a_filled_in_or_draft_pdf_hides_nothing_and_is_hidden_by_nothing(library
     def revisions(**where):
         return {hit.revision for hit in library.search("frost bonus", k=40, where=where, rerank=False)}
 
-    assert revisions() == {"2027", "2030", "2031", "2032"}
+    assert revisions() == {"2026", "2027", "2030", "2031", "2032"}
     assert (revisions(year=2027), revisions(year=2030)) == ({"2027"}, {"2030"})
 
 
@@ -202,6 +211,19 @@ def test_prose_under_the_heading_index_is_searched_and_a_real_index_is_not(libra
     write("index", ["Grants 1", "Marmot query 1", "Tables 1", "Views 1"])
     library.add(tmp_path.glob("*.pdf"))
     assert found_in(library, "marmot query") == {"prose.pdf"}
+
+
+def test_one_persons_flattened_return_does_not_hide_anothers(library, shared, tmp_path):
+    for name, source in (("Yorick", "more/f1040sb--2019.pdf"), ("Wanda", "core/f1040sb--2025.pdf")):
+        with pymupdf.open(shared / "corpus/irs" / source) as pdf:
+            page = pdf[0]
+            field = page.first_widget
+            field.field_value = name
+            field.update()
+            pdf.bake()
+            pdf.save(tmp_path / f"{name}.pdf")
+    assert library.add([*tmp_path.glob("*.pdf"), shared / "corpus/irs/core/f1040sb--2025.pdf"]).superseded == {}
+    assert found_in(library, "yorick") == {"Yorick.pdf"}
 
 
 def test_real_documents_are_hidden_by_no_lookalike(core_store, shared, tmp_path):

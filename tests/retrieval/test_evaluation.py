@@ -109,7 +109,8 @@ def test_tuning_ranks_the_grid_and_applies_the_best(orchard, embed):
     before = len(orchard.graph)
     trials = orchard.tune(QUESTIONS, sizes=[16, 64], overlaps=[0, 20], embed=embed, budget=60)
     assert sorted((trial.chunk_size, trial.chunk_overlap) for trial in trials) == [(16, 0), (64, 0), (64, 20)]
-    assert trials[0].metrics["found"].mean > trials[-1].metrics["found"].mean
+    figures = [(trial.metrics["found"].mean, trial.metrics["ndcg@10"].mean) for trial in trials]
+    assert figures == sorted(figures, reverse=True) and figures[0] > figures[-1]
     assert len(orchard.graph) == before
     orchard.tune(QUESTIONS, sizes=[16], overlaps=[0], apply=True)
     assert len(orchard.graph) > before

@@ -21,7 +21,7 @@ def places(hit):
 
 def test_a_shared_clause_is_shown_once_and_names_every_document(library, tmp_path):
     for name, crop in (("heron", "oats"), ("otter", "hops"), ("stoat", "flax")):
-        text = f"# Lease to {name}\n\n## Use\n\nThe field is for {crop} alone.\n\n## Ending\n\n{CLAUSE}"
+        text = f"# Lease to {name}\n\n## Use\n\nIt is for {crop}.\n\n## Ending for {name}\n\n{CLAUSE}"
         library.add(write(tmp_path / f"{name}.md", text), metadata={"tenant": name})
     query = "Which leases can be cancelled on sixty days of notice?"
     (hit,) = [hit for hit in library.search(query) if CLAUSE in hit.text]

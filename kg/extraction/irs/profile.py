@@ -13,15 +13,18 @@ from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
 
+# "3600" or "$12,345.00", but not a year.
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\$? ?\d[\d,.]{2,}")
+
 
 def outline_pdf(pdf: Pdf) -> Outline | None:
     identity = identify_pdf(pdf.pages)
     if identity is None:
         return None
-    # Before a watermark is dropped as furniture. What is written on a scanned form cannot be told from its print.
+    # Before a watermark is dropped as furniture.
     is_draft = any(DRAFT.search(line.text) for page in pdf.pages[:2] for line in page.lines)
     if identity.doc_type == "form":
-        is_filled_in = pdf.is_filled_in or any(page.confidence == FROM_OCR for page in pdf.pages)
+        is_filled_in = pdf.is_filled_in or _may_be_flattened(pdf)
         return replace(_outline(read_form(pdf.pages, identity), identity), is_unofficial=is_draft or is_filled_in)
     drop_furniture(pdf.pages)
     layout = Layout(pdf.pages)
@@ -35,6 +38,18 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     blocks = flatten_index(demote_masthead(blocks, layout.body_size))
     outline = _outline_prose(Block("heading", "", identity.title), blocks, identity)
     return replace(outline, is_unofficial=is_draft or pdf.is_filled_in)
+
+
+def _may_be_flattened(pdf: Pdf) -> bool:
+    """On a form that was printed or scanned, what someone entered cannot be told from the form's own text.
+
+    The IRS publishes its forms with fields, so one without is a copy. On another's, a lone figure gives it away.
+    """
+    if pdf.has_fields:
+        return False
+    texts = [line.text for page in pdf.pages for line in page.lines]
+    is_scanned = any(page.confidence == FROM_OCR for page in pdf.pages)
+    return is_scanned or any("Internal Revenue Service" in text or _FIGURE.fullmatch(text) for text in texts)
 
 
 def outline_text(head: Block, blocks: list[Block]) -> Outline | None:

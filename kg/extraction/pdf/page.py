@@ -129,6 +129,7 @@ class Pdf:
     problems: list[str]
     # Whether someone has filled in a field, or typed or drawn on a page.
     is_filled_in: bool = False
+    has_fields: bool = False
 
 
 _LETTER = re.compile(r"[^\W_]")

@@ -45,7 +45,7 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
         reports = [
             f"page{'s' * (len(numbers) > 1)} {_listed(numbers)}: {problem}" for problem, numbers in problems.items()
         ]
-        return Pdf(pages, _bookmarks(document), reports, is_filled_in)
+        return Pdf(pages, _bookmarks(document), reports, is_filled_in, bool(document.is_form_pdf))
 
 
 def _is_filled_in(page: pymupdf.Page) -> bool:

@@ -15,7 +15,7 @@ from kg.extraction.blocks import Block, Outline
 from kg.extraction.plain import read_plain
 from kg.extraction.sentences import ends_sentence
 from kg.extraction.text import storable
-from kg.extraction.transcript.speakers import Likeness, likeness
+from kg.extraction.transcript.speakers import Likeness, is_a_note, likeness
 from kg.extraction.transcript.turns import Turn, full_time, outline_transcript
 
 _LABEL = re.compile(
@@ -144,6 +144,10 @@ def _names(lines: list[_Line], labels: list[re.Match[str] | None]) -> dict[int, 
     written = {at: _label_text(label) for at, label in found.items() if at not in left_out}
     counts = Counter(written.values())
     likenesses = {name: likeness(name) for name in counts}
+    # Where every cue has a label, one word that recurs is someone's name, even "will".
+    if sum(lines[at].opens_cue for at in written) == cues:
+        recurring = (name for name in counts if counts[name] > 1 and " " not in name and not is_a_note(name))
+        likenesses |= {name: max(likenesses[name], Likeness.HANDLE) for name in recurring}
     # Zoom opens every cue with a name, whatever its owner typed.
     names_every_cue = sum(lines[at].opens_cue and bool(likenesses[name]) for at, name in written.items()) >= 0.9 * cues
     names = {}

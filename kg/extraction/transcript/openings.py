@@ -19,7 +19,8 @@ EXPORTED: tuple[Form, ...] = ("caption", "header")
 
 CLOCK = r"\d{1,3}:\d\d(?::\d\d)?"
 _TIME = rf"""
-    [\[(]? ~? (?P<time> {CLOCK} ) (?: [.,]\d{{1,3}} )? (?: [ ]?(?P<half_day> [AaPp][Mm] )\b )? [\])]?
+    [\[(]? ~? (?: \d{{4}}-\d\d-\d\d[ ] )?    # Zoom's chat gives the date too
+    (?P<time> {CLOCK} ) (?: [.,]\d{{1,3}} )? (?: [ ]?(?P<half_day> [AaPp][Mm] )\b )? [\])]?
     (?: \( [^)\n]* \) )?    # the address, if the time is a link
 """
 _NAME = r"(?P<name> [^\s:：\#>|*•-] (?: [^:：(\t] | \([^()]{0,60}\) ){0,120}? )"
@@ -123,7 +124,7 @@ def _time(found: re.Match[str]) -> str:
     time, half_day = found.groupdict().get("time") or "", found.groupdict().get("half_day")
     if not half_day:
         return time
-    hour, minute, second, *_ = [*time.split(":"), "00"]
+    hour, minute, second = f"{time}:00".split(":")[:3]
     return f"{int(hour) % 12 + (12 if half_day.lower() == 'pm' else 0)}:{minute}:{second}"
 
 

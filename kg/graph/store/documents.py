@@ -67,6 +67,9 @@ class Documents:
         roots = self._rows("MATCH (c:Chunk {_root: 1})", "properties(c)", "c.chunk_id")
         return {row["chunk_id"]: records.entry_from(row) for row in roots}
 
+    def root_ids(self) -> list[str]:
+        return self._rows("MATCH (c:Chunk {_root: 1})", "c.chunk_id", "c.chunk_id")
+
     def properties(self, document: str) -> list[Properties]:
         """Every node of a document, in reading order."""
         return self._rows("MATCH (c:Chunk {_document: $document})", "properties(c)", "c.position", document=document)

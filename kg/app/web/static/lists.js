@@ -46,7 +46,9 @@ function hitCard(hit) {
 }
 
 function twinList(hit) {
-  const place = (twin) => element("div", {}, twin.citation === hit.citation ? twin.source : twin.citation);
+  const place = (twin) => element("div", {},
+    twin.citation === hit.citation && twin.source !== hit.source ? twin.source : twin.citation,
+    twin.title && twin.title !== hit.title && `, under “${shortened(twin.title, 80)}”`);
   return element("details", { class: "quiet twins", open: hit.also_in_count <= 3 },
     element("summary", {}, `Also in ${hit.also_in_count.toLocaleString("en")} other place${hit.also_in_count === 1 ? "" : "s"}`),
     hit.also_in.map(place));
