@@ -28,8 +28,9 @@ def title_edges(chunks: list[Chunk]) -> Iterator[Edge]:
         for text in sentences(chunk.body):
             for mention in without_overlaps(phrases.find(Sentence(text))):
                 named = titled[mention.key]
-                is_itself = any(other.attributes["record_id"] == chunk.attributes["record_id"] for other in named)
-                if mention.text[0].islower() or is_itself or len(named) > _MOST_NAMESAKES:
+                if mention.text[0].islower() or len(named) > _MOST_NAMESAKES:
+                    continue
+                if any(other.attributes["record_id"] == chunk.attributes["record_id"] for other in named):
                     continue
                 confidence = 0.9 if len(named) == 1 else 0.7
                 for other in named:

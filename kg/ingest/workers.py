@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import gc
 import multiprocessing.process
 import multiprocessing.resource_tracker
 import os
@@ -128,6 +129,8 @@ def read_document(source: Source, model: Path, chunking: Chunking) -> Document |
     from kg.extraction.document import extract
     from kg.graph.build import build_document
 
+    # Nearly all that a reader makes is kept, so each collection would walk a growing heap and free nothing.
+    gc.disable()
     try:
         return build_document(extract(source, _counter(model), chunking))
     except KgError as error:
@@ -138,6 +141,8 @@ def read_document(source: Source, model: Path, chunking: Chunking) -> Document |
         return UnreadableFileError(
             f"it could not be read ({type(error).__name__}: {error}); it may be damaged, so export it again"
         )
+    finally:
+        gc.enable()
 
 
 @functools.cache
