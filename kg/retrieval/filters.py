@@ -42,6 +42,8 @@ class Candidate(NamedTuple):
 @dataclass(slots=True)
 class Selection:
     facets: set[Facet]
+    # For each passage, whether it is of one of those facets.
+    allowed: np.ndarray
     # By a document's id, those of its files that the filters on attributes and metadata let through.
     paths: dict[str, set[str]]
     # What those filters let through, but is left out for its date.
@@ -73,13 +75,8 @@ def select(index: Index, where: Where, query: Query | None = None) -> Selection:
     for candidate in candidates:
         paths[candidate.document].add(candidate.path)
     facets = {candidate.facet for candidate in chosen}
-    return Selection(facets, paths, {candidate.facet for candidate in candidates} - facets)
-
-
-def rows_of(index: Index, facets: set[Facet]) -> np.ndarray:
-    """For each passage, whether it is of one of the facets."""
-    rows: np.ndarray = np.array([facet in facets for facet in index.facets], bool)[index.facet_of_row]
-    return rows
+    allowed = np.array([facet in facets for facet in index.facets], bool)[index.facet_of_row]
+    return Selection(facets, allowed, paths, {candidate.facet for candidate in candidates} - facets)
 
 
 def _listed(key: str, wanted: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kg.retrieval.filters import Selection, rows_of
+from kg.retrieval.filters import Selection
 from kg.retrieval.index import Index
 from kg.retrieval.ranking import best_rows
 from kg.schema import HeldBack, Hit
@@ -15,7 +15,7 @@ def held_back(index: Index, selection: Selection, scores: np.ndarray, hits: list
     """
     if not selection.held_back:
         return []
-    shown = best_rows(np.where(rows_of(index, selection.facets), scores, -np.inf), max(1, len(hits)))
+    shown = best_rows(np.where(selection.allowed, scores, -np.inf), max(1, len(hits)))
     least = scores[shown[-1]] if len(shown) else -np.inf
     searched = {facet.entry.root.chunk_id for facet in selection.facets}
     sources = {hit.source for hit in hits}

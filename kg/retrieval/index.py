@@ -54,6 +54,7 @@ class Index:
         self.has_code = any(entry.root.doc_type == CODE for entry in self.entries.values())
         self.chunk = functools.lru_cache(_CACHED)(self._chunk)
         self.chunk_at = functools.lru_cache(_CACHED)(self._chunk_at)
+        self.rows_at = functools.lru_cache(_CACHED)(self._rows_at)
         self.edges_at = functools.lru_cache(_CACHED)(self._edges_at)
         self._weights = functools.lru_cache(2048)(self._term_weights)
 
@@ -165,7 +166,7 @@ class Index:
         document = self._by_root.get(chunk.chunk_id.partition(":")[0])
         return range(0) if document is None else self.rows_at(document, chunk.position)
 
-    def rows_at(self, document: int, position: int) -> range:
+    def _rows_at(self, document: int, position: int) -> range:
         start, end = self._offsets[document]
         first, last = self._position[start:end].searchsorted((position, position + 1))
         return range(start + first, start + last)

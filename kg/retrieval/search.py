@@ -1,5 +1,6 @@
 """A search from end to end."""
 
+import functools
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
@@ -11,7 +12,7 @@ from kg.models.catalog import Reranker, load_reranker
 from kg.models.embedder import Embedder, unit
 from kg.retrieval import expansion, pagerank, reranking
 from kg.retrieval.concepts import as_concept, matching_concepts
-from kg.retrieval.filters import Where, rows_of, select
+from kg.retrieval.filters import Selection, Where, select
 from kg.retrieval.held_back import held_back
 from kg.retrieval.hits import HitMaker
 from kg.retrieval.index import Index
@@ -60,8 +61,8 @@ class Searcher:
         if not isinstance(k, int) or k < 1:
             raise QueryError(f"k is {k!r}; ask for 1 hit or more.")
         index, query = self.index, self._reader.read(text)
-        selection = select(index, where, query)
-        allowed = rows_of(index, selection.facets)
+        selection = select(index, where, query) if where or query.years else self._usual_selection
+        allowed = selection.allowed
         if not allowed.any():
             return Results(text, [])
         vector = self.embedder.query(query.text)
@@ -95,6 +96,10 @@ class Searcher:
         hits = list(map(HitMaker(index, selection, twins, scores).hit, runs[:k]))
         shown_concepts = [as_concept(index, match.chunk) for match in concepts]
         return Results(text, hits, shown_concepts, held_back(index, selection, unfiltered, hits))
+
+    @functools.cached_property
+    def _usual_selection(self) -> Selection:
+        return select(self.index, {})
 
     @property
     def is_local(self) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from kg.retrieval.filters import Selection, rows_of
+from kg.retrieval.filters import Selection
 from kg.retrieval.index import Index
 from kg.schema import TAX_DOC_TYPES, Chunk
 
@@ -12,7 +12,7 @@ from kg.schema import TAX_DOC_TYPES, Chunk
 class Twins:
     def __init__(self, index: Index, selection: Selection, scores: np.ndarray) -> None:
         self._index = index
-        rows = index.repeated_rows[rows_of(index, selection.facets)[index.repeated_rows]]
+        rows = index.repeated_rows[selection.allowed[index.repeated_rows]]
         keys = index.wordings[rows] ^ _edition_marks(index, selection)[index.facet_of_row[rows]]
         # Each wording's rows stand together, the best first.
         order = np.lexsort((-scores[rows], keys))
@@ -45,6 +45,8 @@ def _edition_marks(index: Index, selection: Selection) -> np.ndarray:
     revisions: dict[tuple[str, str], set[str]] = defaultdict(set)
     for root in (facet.entry.root for facet in selection.facets if facet.entry.root.doc_type in TAX_DOC_TYPES):
         revisions[root.doc_id, root.doc_type].add(root.revision)
+    if all(len(found) == 1 for found in revisions.values()):
+        return np.zeros(len(index.facets), np.int64)
     roots = (facet.entry.root for facet in index.facets)
     marks = [root.revision if len(revisions.get((root.doc_id, root.doc_type), ())) > 1 else "" for root in roots]
     return np.array([int(mark.replace("-", "") or 0) for mark in marks], np.int64)

@@ -98,8 +98,9 @@ def test_no_word_outlives_its_file_in_a_store_with_a_history(library, tmp_path):
             assert files_holding(tmp_path / "test.kg", f"mark{gone.stem}x") == []
 
 
-def test_adding_a_new_file_writes_nothing_anew(library, private, tmp_path):
+def test_adding_a_file_or_adding_to_one_writes_nothing_anew(library, private, tmp_path):
     log = tmp_path / "test.kg/falkordb/appendonlydir"
     before = sorted(log.iterdir())
-    library.add(SAMPLE / "f88orc-2030.pdf")
+    private.write_text(f"{SECRET}It closes at noon.\n\n## Keys\n\nThere are two.")
+    assert len(library.add([private, SAMPLE / "f88orc-2030.pdf"]).added) == 2
     assert sorted(log.iterdir()) == before

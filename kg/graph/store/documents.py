@@ -174,10 +174,14 @@ class Documents:
 
     def _note_removals(self, change: Change) -> None:
         chunks = change.document.chunks if change.document and change.dropped else []
-        kept = set(map(records.passage_key, chunks))
+        kept, gone = set(map(records.passage_key, chunks)), list[Chunk]()
         for document in change.dropped:
-            erasing.note_removed(self._db, document, set(map(records.passage_key, self._passages(document))) - kept)
-        if change.erases:
+            passages = {records.passage_key(chunk): chunk for chunk in self._passages(document)}
+            erasing.note_removed(self._db, document, passages.keys() - kept)
+            gone += [chunk for key, chunk in passages.items() if key not in kept]
+        # An edit that only adds to a file leaves nothing to erase, and so stays fast in a large library.
+        new_text = "\n".join(chunk.text for chunk in chunks)
+        if change.erases and (not chunks or any(line not in new_text for c in gone for line in c.text.split("\n"))):
             erasing.request_erasure(self._db, of_unfiled_replies=bool(change.dropped))
 
     def _passages(self, document: str, condition: str = "true", attributes: tuple[str, ...] = ()) -> list[Chunk]:
