@@ -3,6 +3,7 @@
 import json
 import statistics
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import httpx
@@ -75,12 +76,23 @@ def time_features(store: Path, queries: list[str], note: Path) -> dict[str, list
 
 
 def time_small_add(store: Path, note: Path) -> dict[str, list[float | None]]:
-    times = []
-    for _ in range(3):
-        times.append([seconds(output, *KG, verb, note, "--store", store) for verb in ("add", "remove")])
-    with kg.open(store) as library:
-        warm = [[seconds(verb, note) for verb in (library.add, library.remove)] for _ in range(4)][1:]
-    return {
-        name: [*(round(statistics.median(run[at] for run in runs), 3) for runs in (warm, times)), None]
-        for at, name in enumerate(("add one file", "remove it"))
+    text = note.read_text()
+    steps = {
+        "add one file": ("add", text),
+        "add a sentence to it": ("add", f"{text}Do this in January."),
+        "change that sentence": ("add", f"{text}Do this in March."),
+        "remove it": ("remove", text),
     }
+
+    def medians(run: Callable[[str], object], rounds: int) -> list[float]:
+        times = []
+        for verb, content in [*steps.values()] * rounds:
+            note.write_text(content)
+            times.append(seconds(run, verb))
+        # The first round loads the model.
+        return [round(statistics.median(times[at :: len(steps)][1:]), 3) for at in range(len(steps))]
+
+    by_command = medians(lambda verb: output(*KG, verb, note, "--store", store), 4)
+    with kg.open(store) as library:
+        in_python = medians(lambda verb: getattr(library, verb)(note), 6)
+    return {name: [in_python[at], by_command[at], None] for at, name in enumerate(steps)}

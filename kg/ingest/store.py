@@ -107,7 +107,7 @@ class Store:
     def if_current(self) -> "tuple[dict[str, Any] | None, list[Entry]]":
         """The record and the documents, if the snapshot is current and no other model is asked for."""
         with contextlib.suppress(StoreError, OSError, sqlite3.Error):
-            if (version := self._version()) and self._snapshot.path.exists():
+            if not (version := self._version()).startswith(_OPEN) and self._snapshot.path.exists():
                 with self._snapshot.transaction():
                     record = self._snapshot.record() or {}
                     models = record.get("embedder"), (record.get("code_embedder") or [None])[0]
@@ -238,7 +238,10 @@ class Store:
                 self._settle()
 
     def _require_same_folder(self) -> None:
-        if self._connection and self._connection.has_lost_its_folder():
+        if self._connection is None:
+            # Its file may have been deleted since a search opened it.
+            self._snapshot.close()
+        elif self._connection.has_lost_its_folder():
             self.close()
             raise StoreError(
                 f"The store {self.location} was deleted or replaced while it was open, so nothing was changed; "
@@ -289,23 +292,25 @@ class Store:
         # Concepts are made from the snapshot, in one transaction, so that no reader sees one that is stale.
         with self._updating():
             self._snapshot.update(documents, catalog, record)
-            if is_unfinished:
-                refresh_concepts(Index(self._snapshot, ""), db, documents, self.embedder(record))
-                record["version"] = uuid.uuid4().hex
-                db.update_record(version=record["version"], rules=record["rules"])
-                db.flush()
-                self._snapshot.update_generated(documents, record)
-        if is_unfinished:
-            self._erase_removed_text()
+            if not is_unfinished:
+                return
+            refresh_concepts(Index(self._snapshot, ""), db, documents, self.embedder(record))
+            db.drop_trial_copy()
+            if not erasing.delete_replies(db):
+                return self._close_write(record)
+            self._snapshot.update_generated(documents, record)
+        # The write stays open until this is done, so that an add that was cut short here is not taken for finished.
+        with db.rewriting_files():
+            self._snapshot.rewrite()
+        erasing.finish_erasure(db)
+        with self._updating():
+            self._close_write(record)
 
-    def _erase_removed_text(self) -> None:
-        db = self.connection
-        db.drop_trial_copy()
-        if erasing.delete_replies(db):
-            with db.rewriting_files():
-                self._snapshot.rewrite()
-            erasing.finish_erasure(db)
-            db.flush()
+    def _close_write(self, record: dict[str, Any]) -> None:
+        record["version"] = uuid.uuid4().hex
+        self.connection.update_record(version=record["version"], rules=record["rules"])
+        self.connection.flush()
+        self._snapshot.update_generated(self.documents, record)
 
     def _updating(self) -> contextlib.AbstractContextManager[object]:
         try:

@@ -4,7 +4,7 @@ import difflib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from kg.names import display_name, doc_key
 from kg.retrieval.editions import is_dated
 from kg.retrieval.index import Facet, Index
 from kg.retrieval.query import Query
-from kg.schema import TAX_DOC_TYPES, Metadata, year_of
+from kg.schema import TAX_DOC_TYPES, Concept, Metadata, year_of
 
 ATTRIBUTES = ("doc_id", "doc_type", "section_type", "level", "source", "revision", "year")
 
@@ -53,6 +53,15 @@ class Selection:
         """The one to cite comes first: a file that is still there, and then the shortest path."""
         paths = sorted(self.paths[entry.root.chunk_id], key=lambda path: (len(path), path))
         return paths if len(paths) == 1 else sorted(paths, key=lambda path: not os.path.exists(path))
+
+    def with_own_paths(self, index: Index, concept: Concept) -> Concept:
+        """A concept that cites the files that were asked for, and not others with the same content."""
+        sources = [
+            replace(source, source=self.files_of(entry)[0]) if entry.root.chunk_id in self.paths else source
+            for source in concept.sources
+            for entry in [index.entry_of(source)]
+        ]
+        return replace(concept, sources=sources)
 
 
 def select(index: Index, where: Where, query: Query | None = None) -> Selection:

@@ -94,7 +94,7 @@ class Searcher:
             further = best_chunks(index, twins.ranked_once(scores), 8 * k + _POOL)
             runs += merger.further_runs(further.values(), runs[-1].score)
         hits = list(map(HitMaker(index, selection, twins, scores).hit, runs[:k]))
-        shown_concepts = [as_concept(index, match.chunk) for match in concepts]
+        shown_concepts = [selection.with_own_paths(index, as_concept(index, match.chunk)) for match in concepts]
         return Results(text, hits, shown_concepts, held_back(index, selection, unfiltered, hits))
 
     @functools.cached_property

@@ -1,9 +1,13 @@
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 from support import HOSTILE, serving
+from typeset import typeset
 
 import kg
+from kg.app.mcp_server import make_server
 from kg.display import notebook
 
 expect.set_options(timeout=30_000)
@@ -116,3 +120,24 @@ def test_hostile_text_stays_text_in_an_export_and_a_notebook(page, site_store, t
     page.set_content(cells)
     expect(page.frame_locator("iframe").locator(".reading")).to_contain_text(AS_TEXT)
     assert page.locator("img, script").count() == 0
+
+
+def test_the_page_and_an_agent_are_told_of_older_editions_and_equal_text(page, tmp_path):
+    for year in (2028, 2030):
+        typeset(tmp_path / "files", year)
+    for name in ("heron", "otter"):
+        text = f"# Lease {name}\n\n## Ending\n\nEither side may cancel this lease on sixty days of notice."
+        (tmp_path / f"files/{name}.md").write_text(text)
+    with kg.open(tmp_path / "s.kg") as library:
+        library.add(tmp_path / "files")
+        # The browser's driver has this thread's event loop.
+        with ThreadPoolExecutor(1) as thread:
+            call = make_server(library).call_tool("search", {"query": "cancel the lease, and who must file"})
+            reply = str(thread.submit(asyncio.run, call).result())
+    assert "is superseded by i88orc-2030.pdf" in reply and "Also in: lease-" in reply
+    with serving(tmp_path / "s.kg") as url:
+        page.goto(f"{url}?q=who must file")
+        expect(page.locator(".held-back")).to_contain_text("i88orc-2028.pdf (2028) is superseded by i88orc-2030.pdf")
+        page.goto(f"{url}?q=cancel on sixty days of notice")
+        expect(page.locator(".hit").first).to_contain_text(re.compile(r"heron\.md.*otter\.md|otter\.md.*heron\.md"))
+        settled(page)

@@ -130,6 +130,10 @@ def test_a_store_that_was_deleted_while_open_says_so(library, tmp_path):
     with pytest.raises(kg.StoreError, match="deleted or replaced"):
         library.add(GUIDE)
     assert library.add(GUIDE).added and library.search("dues")
+    library.close()
+    library.search("dues")
+    shutil.rmtree(tmp_path / "test.kg")
+    assert library.add(GUIDE).added
 
 
 def test_the_longest_path_works_and_a_longer_one_says_so(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from support import SAMPLE, files_holding
 
 import kg
-from kg.graph.store import erasing
+from kg.graph.store.connection import Connection
 from kg.ingest.replies import SavedReplies
 
 SECRET = "# Zygomorph Vault\n\nThe zygomorph vault opens to the code 4417, and only on a Monday after the harvest.\n"
@@ -77,12 +77,15 @@ def test_an_edit_keeps_the_replies_about_passages_that_did_not_change(library, f
     assert library.ask("How much are the dues?", kg.Claude(base_url=api.url), k=1).usage.requests == 0
 
 
-def test_a_removal_that_was_cut_short_is_erased_by_the_next_write(library, private, tmp_path, monkeypatch):
+def test_an_erasure_that_was_cut_short_is_finished_by_the_same_add(library, private, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(erasing, "delete_replies", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
-        library.remove(private)
-    with pytest.raises(kg.NotFoundError):
-        library.remove(private)
+        patch.setattr(Connection, "rewriting_files", interrupt)
+        replace(library, private)
+    assert "no lock" in library.search("shed")[0].text and files_holding(tmp_path / "test.kg", "zygomorph")
+    assert library.add(private).unchanged
     assert files_holding(tmp_path / "test.kg", "zygomorph") == []
 
 

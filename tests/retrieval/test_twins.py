@@ -1,6 +1,7 @@
 """Equal text is shown once, and each place that has it keeps its own name and metadata."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,13 @@ def test_a_filter_gives_its_own_files_path_and_metadata(library, tmp_path):
             assert hit.metadata == {"client": client, "region": region}
     assert library.search("notice", where={"client": "ash", "region": "south"}) == []
     assert [twin.metadata["client"] for twin in library.search("notice")[0].also_in] == ["birchwood"]
+
+
+def test_a_filtered_concept_cites_its_own_files(library, files, tmp_path):
+    library.add(files, metadata={"client": "ash"})
+    library.add(shutil.copytree(files, tmp_path / "birchwood"), metadata={"client": "birchwood"})
+    concept, *_ = library.search("What is heritage fruit?", where={"client": "birchwood"}).concepts
+    assert {Path(source.source).parent.name for source in concept.sources} == {"birchwood"}
 
 
 def test_a_moved_file_is_followed_and_an_edit_then_replaces_it(library, tmp_path):
