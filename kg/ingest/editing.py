@@ -71,8 +71,9 @@ def _fault(db: Connection, record: dict[str, Any]) -> str:
 
 def _check_types(chunks: list[Chunk], edges: list[Edge]) -> None:
     pydantic.TypeAdapter(list[Chunk]).validate_python([records.chunk_properties(chunk) for chunk in chunks])
-    # An edge may be of a type of the user's own.
-    stated = [records.edge_properties(edge) | {"start": "", "end": "", "edge_type": "see_also"} for edge in edges]
+    # An edge's type and creator may be the user's own.
+    free = {"start": "", "end": "", "edge_type": "see_also", "created_by": "user"}
+    stated = [records.edge_properties(edge) | free for edge in edges]
     pydantic.TypeAdapter(list[Edge]).validate_python(stated)
 
 

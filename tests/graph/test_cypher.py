@@ -31,6 +31,18 @@ def test_new_nodes_edges_and_properties_are_seen_and_outlast_other_writes(orchar
     assert "user" not in set(orchard.edges().created_by)
 
 
+def test_a_users_property_may_share_a_name_with_one_of_kgs(library):
+    library.add(SAMPLE / "p9-2030.md")
+    library.cypher(
+        f"MATCH {DUES} CREATE (:Person {{position: 'clerk', boxes: 3, doc_id: 7}})"
+        "-[:SEE_ALSO {confidence: 'high', created_by: 'Ada', start: 2030}]->(b)",
+        write=True,
+    )
+    (edge,) = library.edges().query("created_by == 'Ada'").itertuples()
+    assert (edge.confidence, edge.user_confidence, edge.user_start) == (1, "high", 2030)
+    assert library.graph.nodes[edge.start]["user_position"] == "clerk" and library.search("dues")
+
+
 def test_a_deleted_edge_and_changed_text_are_seen(orchard):
     orchard.cypher("MATCH ()-[e:INCLUDES]->() DELETE e", write=True)
     orchard.cypher(f"MATCH {FROST} SET a.text = 'A frost night brings out the marmots.'", write=True)
