@@ -1,5 +1,7 @@
 """Cut an outline into a tree of chunks. One chunker serves every kind of document."""
 
+import bisect
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -47,21 +49,23 @@ class Piece:
         said = self.block.text[self.start : self.end]
         return said if self.block.kind == "source" else said.strip()
 
-    @property
-    def lines(self) -> list[Printed]:
-        if self.end - self.start == len(self.block.text):
-            return self.block.lines
-        if not self.block.lines:
-            return []
-        # Joining changes spaces and hyphens, so count letters.
-        first, last = len(match_key(self.block.text[: self.start])), len(match_key(self.block.text[: self.end]))
-        lines, at = [], 0
-        for line in self.block.lines:
-            length = len(match_key(line.text))
-            if at < last and at + length > first:
-                lines.append(line)
-            at += length
-        return lines
+
+class _LineFinder:
+    """Finds the printed lines of one block's pieces, in order. It counts letters, as joining changes the rest."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self._ends = list(itertools.accumulate(len(match_key(line.text)) for line in block.lines))
+        self._offset = self._letters = 0
+
+    def lines_of(self, piece: Piece) -> list[Printed]:
+        first, last = self._letters_before(piece.start), self._letters_before(piece.end)
+        return self.block.lines[bisect.bisect_right(self._ends, first) : bisect.bisect_left(self._ends, last) + 1]
+
+    def _letters_before(self, offset: int) -> int:
+        self._letters += len(match_key(self.block.text[self._offset : offset]))
+        self._offset = offset
+        return self._letters
 
 
 class Chunker:
@@ -71,6 +75,7 @@ class Chunker:
         self._count, self._size, self._overlap = count, chunking.size, chunking.overlap
         self._revision, self._context = outline.revision, outline.context
         self._names: dict[str, int] = {}
+        self._finder: _LineFinder | None = None
         self.chunks: list[Chunk] = []
         self.pieces: dict[str, list[Piece]] = {}
         self._section(outline.root, None)
@@ -123,7 +128,7 @@ class Chunker:
 
     def _add(self, pieces: list[Piece], parent: Chunk | None, section: Chunk | None, name: str | None = None) -> Chunk:
         text = _join(pieces)
-        lines = [line for piece in pieces for line in piece.lines]
+        lines = [line for piece in pieces for line in self._lines_of(piece)]
         chunk = Chunk(
             self._unique(name if name is not None else (section.chunk_id if section else "") or "text"),
             text=text,
@@ -152,6 +157,13 @@ class Chunker:
         self.chunks.append(chunk)
         self.pieces[chunk.chunk_id] = pieces
         return chunk
+
+    def _lines_of(self, piece: Piece) -> list[Printed]:
+        if piece.end - piece.start == len(piece.block.text) or not piece.block.lines:
+            return piece.block.lines
+        if self._finder is None or self._finder.block is not piece.block:
+            self._finder = _LineFinder(piece.block)
+        return self._finder.lines_of(piece)
 
     def _unique(self, name: str) -> str:
         self._names[name] = self._names.get(name, 0) + 1

@@ -1,11 +1,13 @@
 """Small inputs with very long passages, and large ones in one piece."""
 
+import itertools
 import json
 import random
 import resource
 import subprocess
 import sys
 
+import pymupdf
 import pytest
 from support import SAMPLE
 
@@ -85,13 +87,26 @@ def test_a_model_that_fails_on_all_text_stops_the_add(library, monkeypatch):
         library.add(SAMPLE)
 
 
+DIGITS_AS_LETTERS = str.maketrans("0123456789", "bcdfghklmn")
 SHAPES = {
     "paragraph": (".txt", "The grower pays a levy on crate {0} when the frost comes.\n"),
     "no full stop": (".txt", "the levy of Mr. Plum on crate {0} and "),
+    "printed paragraph": (".pdf", "the grower pays a levy on crate {0}. Then the frost comes and the buyer\n"),
     "links": (".md", "Read [part {0}](#dues) or [page {0}](http://example.org/{0}) first. "),
     "equal headings": (".md", "\n\n## Wash Sales\n\nA wash sale is a sale of pears. See Wash Sales, later.\n\n"),
     "exceptions": (".md", "\n\n### Exceptions\n\nCrate {0} is not a wash sale.\n\n"),
 }
+
+
+def printed(text):
+    """Each line has a word of its own, or it would be taken for a running head."""
+    lines = [
+        line.replace("grower", f"{at:06}".translate(DIGITS_AS_LETTERS)) for at, line in enumerate(text.splitlines())
+    ]
+    with pymupdf.open() as pdf:
+        for page in itertools.batched(lines, 50):
+            pdf.new_page().insert_text((50, 60), "\n".join(page), fontname="cour", fontsize=9)
+        return pdf.tobytes()
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -101,6 +116,7 @@ def test_the_work_of_reading_grows_no_faster_than_the_text(shape):
 
     def work(count):
         text = "# Guide\n\n## Dues\n\nPay them.\n\n" + "".join(map(unit.format, range(1000, 1000 + count)))
+        data = printed(text.rpartition("\n\n")[2]) if suffix == ".pdf" else text.encode()
         calls, measured = [0], [0]
 
         def measure(words):
@@ -112,7 +128,7 @@ def test_the_work_of_reading_grows_no_faster_than_the_text(shape):
 
         sys.setprofile(note)
         try:
-            build_document(extract(Source(text.encode(), suffix), measure, Chunking()))
+            build_document(extract(Source(data, suffix), measure, Chunking()))
         finally:
             sys.setprofile(None)
         return calls[0], measured[0]
