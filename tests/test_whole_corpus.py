@@ -11,7 +11,12 @@ import kg
 
 @pytest.fixture(scope="module")
 def irs(shared, tmp_path_factory):
-    with kg.open(tmp_path_factory.mktemp("irs") / "irs.kg", embedder=SMALL_EMBEDDER) as library:
+    """With one layer of the small embedder, which is six times as fast. What is held back does not depend on it."""
+    from sentence_transformers import SentenceTransformer
+
+    folder = tmp_path_factory.mktemp("irs")
+    SentenceTransformer(SMALL_EMBEDDER, config_kwargs={"num_hidden_layers": 1}).save(str(folder / "model"))
+    with kg.open(folder / "irs.kg", embedder=folder / "model") as library:
         library.report = library.add(shared / "corpus/irs")
         yield library
 
