@@ -141,3 +141,22 @@ def test_the_page_and_an_agent_are_told_of_older_editions_and_equal_text(page, t
         page.goto(f"{url}?q=cancel on sixty days of notice")
         expect(page.locator(".hit").first).to_contain_text(re.compile(r"heron\.md.*otter\.md|otter\.md.*heron\.md"))
         settled(page)
+
+
+def test_the_page_says_who_made_an_edge_that_a_user_added(page, tmp_path):
+    path = tmp_path / "lease.md"
+    path.write_text("# Lease\n\n## Rent\n\nRent is due monthly.\n\n## Pets\n\nNo dogs.\n\n## Keys\n\nTwo are given.")
+    with kg.open(tmp_path / "s.kg") as library:
+        library.add(path)
+        library.cypher(
+            "MATCH (a {title: 'Rent'}), (b {title: 'Pets'}), (c {title: 'Keys'}) "
+            "CREATE (a)-[:SEE_ALSO]->(b), (a)-[:SEE_ALSO {created_by: 'Ana'}]->(c)",
+            write=True,
+        )
+    with serving(tmp_path / "s.kg") as url:
+        page.goto(f"{url}?view=documents")
+        page.locator(".hit").get_by_role("link").click()
+        page.locator(".outline").get_by_role("link", name="Rent").click()
+        expect(page.locator(".edges")).to_contain_text("added by user, confidence 1")
+        expect(page.locator(".edges")).to_contain_text("added by Ana, confidence 1")
+        settled(page)

@@ -82,12 +82,13 @@ class Neighbourhood {
       return isCentre(id) ? element("span", {}, name) : element("button", { class: "link", title: node.citation, click: () => this.open(id) }, name);
     };
     const mark = () => this.select(edge.id);
+    const origin = Object.hasOwn(FOUND_BY, edge.created_by) ? FOUND_BY[edge.created_by] : `added by ${edge.created_by}`;
     const far = byId.get(isCentre(edge.target) || byId.get(edge.target).kind === "external" ? edge.source : edge.target);
     return element("li", { mouseenter: mark, focusin: mark },
       element("div", {}, end(edge.source), " ", badge(edge.type), " ", end(edge.target)),
       edge.condition && element("div", { class: "condition" }, edge.condition[0].toUpperCase() + edge.condition.slice(1)),
       edge.type !== "parent_of" && element("blockquote", {}, edge.evidence),
-      element("div", { class: "quiet" }, `${far.citation} · ${FOUND_BY[edge.created_by]}, confidence ${edge.confidence}`));
+      element("div", { class: "quiet" }, `${far.citation} · ${origin}, confidence ${edge.confidence}`));
   }
 
   select(id) {
