@@ -32,14 +32,10 @@ class Contexts(Strict):
 
 def context_requests(index: Index) -> Iterator[tuple[list[Chunk], Request[Contexts]]]:
     """The document goes in a prefix that its requests share. A long one goes by parts, each with the chunks in it."""
-    for row, entry in index.entries.items():
+    for entry in index.entries.values():
         root = entry.root
         kind = "tax" if root.doc_type in TAX_DOC_TYPES else "paper" if root.doc_type == "paper" else "other"
-        chunks = [
-            c
-            for c in index.snapshot.chunks("document = ? ORDER BY position", row)
-            if c.role != "contents" and c.level != "reference"
-        ]
+        chunks = [c for c in index.chunks_of(entry) if c.role != "contents" and c.level != "reference"]
         totals = itertools.accumulate(len(chunk.text.split()) for chunk in chunks)
         for _, group in itertools.groupby(zip(totals, chunks, strict=True), key=lambda pair: pair[0] // _PART_WORDS):
             part = [chunk for _, chunk in group]

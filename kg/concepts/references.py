@@ -81,11 +81,7 @@ def doubts(index: Index, min_confidence: float) -> tuple[list[Doubt], int]:
     """What to ask about, and the number of references that the rules made or gave up on."""
     found, total = [], 0
     for row, entry in index.entries.items():
-        headed = [
-            chunk
-            for chunk in index.snapshot.chunks("document = ? ORDER BY position", row)
-            if chunk.title and chunk.depth
-        ]
+        headed = [chunk for chunk in index.chunks_of(entry) if chunk.title and chunk.depth]
         named = [(set(terms(chunk.title)), chunk) for chunk in headed]
         settled = {edge.start for edge in index.snapshot.edges("document = ? AND json LIKE '%\"llm\"%'", row)}
         for key in ["", *entry.linked]:

@@ -71,8 +71,8 @@ def concept_commissions(index: Index) -> Iterator[Commission]:
 
 def summary_commissions(index: Index) -> Iterator[Commission]:
     """Each document, and each section near its top that is long enough to need a summary."""
-    for row in index.entries:
-        chunks = index.snapshot.chunks("document = ? ORDER BY position", row)
+    for entry in index.entries.values():
+        chunks = index.chunks_of(entry)
         for head in chunks:
             name = f"summary:{head.chunk_id}"
             if head.depth > 2 or head.level not in ("document", "section") or is_boilerplate(head) or index.chunk(name):

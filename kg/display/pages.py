@@ -37,7 +37,7 @@ def original(entry: Entry) -> Source:
             source = read_source(Path(path))
         except UnreadableFileError:
             continue
-        if file.fingerprint.startswith(content_digest(source)):
+        if file.digest == content_digest(source):
             return source
         cause = "has changed since it was added"
     raise NotFoundError(

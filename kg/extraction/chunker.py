@@ -15,7 +15,7 @@ from kg.schema import MAX_HIT_WORDS, Chunk, match_key, normalize, slug
 
 Count = Callable[[str], int]
 
-# Text this long is cut before it is counted, so that no word is counted more than a few times.
+# A span this long is cut by its length first, so that no word is counted more than a few times.
 _LONG_CHARACTERS = 4000
 # A heading stands in the breadcrumb of every chunk under it. All of a longer one is still in its own chunk's text.
 _MOST_TITLE_CHARACTERS = 1000

@@ -12,7 +12,7 @@ from kg.extraction.coverage import unplaced_lines
 from kg.extraction.forum.saved import read_saved_thread
 from kg.extraction.forum.thread import outline_thread
 from kg.extraction.irs import profile as irs
-from kg.extraction.links import ChunkLink, outward_links, resolve_links
+from kg.extraction.links import ChunkLink, follow_links
 from kg.extraction.markdown import read_markdown
 from kg.extraction.paper import profile as paper
 from kg.extraction.paper.bibliography import group_references
@@ -57,10 +57,9 @@ def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
     chunker = Chunker(outline, count, chunking)
     chunks = chunker.chunks
     group_references(chunks)
-    links, unplaced = resolve_links(chunks, chunker.pieces), unplaced_lines(printed, chunks)
-    extracted = Extracted(
-        chunks, links, outline.problems, unplaced, outward_links(chunker.pieces), outline.is_unofficial
-    )
+    links, outward = follow_links(chunks, chunker.pieces)
+    unplaced = unplaced_lines(printed, chunks)
+    extracted = Extracted(chunks, links, outline.problems, unplaced, outward, outline.is_unofficial)
     _name_chunks(extracted)
     return extracted
 

@@ -20,7 +20,15 @@ class ChunkLink:
     label: str
 
 
-def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[ChunkLink]:
+def follow_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> tuple[list[ChunkLink], list[ChunkLink]]:
+    """The links between the document's chunks, and those that leave it."""
+    printed = _links_by_piece(pieces)
+    return _inner_links(chunks, pieces, printed), _outward_links(pieces, printed)
+
+
+def _inner_links(
+    chunks: list[Chunk], pieces: dict[str, list[Piece]], printed: dict[int, list[Link]]
+) -> list[ChunkLink]:
     tops: dict[int, list[tuple[float, Piece, Chunk]]] = defaultdict(list)
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id]:
@@ -30,7 +38,7 @@ def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[C
     anchors |= {f"reference{chunk.attributes['label']}": chunk for chunk in chunks if "label" in chunk.attributes}
     notes = ((piece, chunk) for found in tops.values() for _, piece, chunk in found if chunk.role == "footnote")
     anchors |= {note_anchor(piece.block.lines[0]): chunk for piece, chunk in notes}
-    links, printed = [], _links_by_piece(pieces)
+    links = []
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id] if chunk.role != "contents" else []:
             for link in (link for link in printed[id(piece)] if not link.href):
@@ -40,9 +48,8 @@ def resolve_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> list[C
     return links
 
 
-def outward_links(pieces: dict[str, list[Piece]]) -> list[ChunkLink]:
-    """The links that leave the document. Each ends in an address."""
-    printed = _links_by_piece(pieces)
+def _outward_links(pieces: dict[str, list[Piece]], printed: dict[int, list[Link]]) -> list[ChunkLink]:
+    """Each ends in an address."""
     return [
         ChunkLink(name, link.href, link.label)
         for name, own in pieces.items()

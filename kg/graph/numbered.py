@@ -34,6 +34,8 @@ _HEADING = re.compile(rf"(?i:Appendix |Chapter |Section )?({_NUMBER})(?:[.:]? |[
 
 def numbered_edges(tree: Tree, sentences: dict[str, list[str]]) -> Iterator[Edge]:
     targets = {name: chunk for chunk in reversed(tree.chunks) for name in _names(chunk)}
+    if not targets:
+        return
     own = own_names(tree.chunks[0], (sentence for found in sentences.values() for sentence in found))
     for chunk in tree.chunks:
         for sentence in sentences[chunk.chunk_id]:

@@ -13,9 +13,10 @@ from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
 from kg.graph.store import records
-from kg.graph.store.documents import Change, Documents
+from kg.graph.store.change import Change
+from kg.graph.store.documents import Documents
 from kg.graph.store.records import Entry, File
-from kg.ingest.catalog import Catalog, is_outdated
+from kg.ingest.catalog import Catalog
 from kg.ingest.changes import file_record, moved_from, prunable, unchanged_path
 from kg.ingest.cluster import ray_workers
 from kg.ingest.files import Found
@@ -138,7 +139,7 @@ class _Adder:
     def _outdated(self, todo: dict[Path, File], pruned: list[str]) -> dict[Path, File]:
         """A file for each document that other rules read. One that was edited since waits until it is named."""
         found = {}
-        for entry in filter(is_outdated, self.catalog.entries.values()):
+        for entry in (entry for entry in self.catalog.entries.values() if entry.is_outdated):
             is_read_anyway = any(self._reread(Path(name), todo.get(Path(name))) for name in entry.files)
             if not is_read_anyway and (path := unchanged_path(entry)) and str(path) not in pruned:
                 with contextlib.suppress(UnreadableFileError):
@@ -170,7 +171,7 @@ class _Adder:
         if document.problems:
             self.report.problems[str(path)] = document.problems
         reread, held = self._reread(path, file), self.catalog.entries.get(name)
-        if held and not is_outdated(held):
+        if held and not held.is_outdated:
             if self.catalog.by_path.get(str(path)) != name and not reread:
                 return self._duplicate(path, file, name)
             change = Change()
@@ -178,7 +179,7 @@ class _Adder:
             change.entry = self.catalog.entries[name] = _entry(document, held)
         change.reread = name if held else reread
         # The library's other paths with these bytes come along, even those that are gone.
-        equal = {other: f for other, f in self.catalog.with_digest(file.digest).items() if reread}
+        equal = self.catalog.with_digest(file.digest) if reread else {}
         for other, earlier in equal.items():
             if self.catalog.by_path[other] == reread:
                 self.catalog.assign(other, replace(file, metadata=earlier.metadata), name, change)

@@ -7,14 +7,9 @@ from typing import TYPE_CHECKING
 from kg.errors import NotFoundError
 from kg.graph.store.records import Entry, File
 from kg.ingest.files import PathLike, absolute
-from kg.rules import rules_version
 
 if TYPE_CHECKING:
-    from kg.graph.store.documents import Change
-
-
-def is_outdated(entry: Entry) -> bool:
-    return entry.rules != rules_version()
+    from kg.graph.store.change import Change
 
 
 class Catalog:
@@ -30,7 +25,7 @@ class Catalog:
         return self.entries[self.by_path[path]].files[path] if path in self.by_path else None
 
     def is_outdated(self, path: str) -> bool:
-        return path in self.by_path and is_outdated(self.entries[self.by_path[path]])
+        return path in self.by_path and self.entries[self.by_path[path]].is_outdated
 
     def with_digest(self, digest: str) -> dict[str, File]:
         files = ((path, self.file(path)) for path in self._by_digest.get(digest, []))

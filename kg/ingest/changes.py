@@ -12,7 +12,7 @@ from typing import Any
 from kg.errors import QueryError, UnreadableFileError
 from kg.extraction.chunker import Chunking
 from kg.graph.store.records import WITH_OCR, Entry, File
-from kg.ingest.catalog import Catalog, is_outdated
+from kg.ingest.catalog import Catalog
 from kg.ingest.files import Found, content_digest, read_source
 from kg.ingest.store import Store
 from kg.retrieval.filters import ATTRIBUTES
@@ -44,7 +44,7 @@ def has_nothing_to_do(
     record, entries = store.if_current()
     if not record:
         return not found.files and not (prune and found.folders) and not store.exists()
-    if record.get("rules") != rules_version() or any(map(unchanged_path, filter(is_outdated, entries))):
+    if record.get("rules") != rules_version() or any(unchanged_path(e) for e in entries if e.is_outdated):
         return False
     if astuple(chunking(record)) != (record.get("chunk_size"), record.get("chunk_overlap")):
         return False

@@ -46,8 +46,8 @@ class Check:
 
 def check(index: Index, linker: Linker) -> Check:
     documents, superseded = [], index.superseded()
-    for row, entry in sorted(index.entries.items(), key=lambda item: item[1].root.source):
-        chunks = {chunk.chunk_id: chunk for chunk in index.snapshot.chunks("document = ? ORDER BY position", row)}
+    for entry in sorted(index.entries.values(), key=lambda entry: entry.root.source):
+        chunks = {chunk.chunk_id: chunk for chunk in index.chunks_of(entry)}
         open_ones = [Unresolved(*item) for item in entry.unresolved]
         open_ones += [item for _, links in linker.links(entry, list(entry.linked)) for item in links.unresolved]
         unresolved = [

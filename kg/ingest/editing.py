@@ -29,10 +29,10 @@ def write_with_cypher(store: Store, query: str, parameters: dict[str, Any], time
     with store.writing() as record:
         with store.connection.trial_copy() as copy:
             copy.user_query(query, parameters, write=True, timeout=timeout)
-            held, left = (Documents(db).root_ids() for db in (store.connection, copy))
-            fault = "it would delete or rename a document's root" if held != left else _fault(copy, record)
+            changes_roots = Documents(store.connection).root_ids() != Documents(copy).root_ids()
+            fault = "it would delete or rename a document's root" if changes_roots else _fault(copy, record)
             # A graph that is already at fault may be on its way to being mended.
-            if fault and (held != left or not _fault(store.connection, record)):
+            if fault and (changes_roots or not _fault(store.connection, record)):
                 raise QueryError(
                     f"The query was not run, as {fault}. Cypher may add nodes and edges, and change their text and "
                     "your own properties; to take a document out, use `kg remove`."

@@ -12,7 +12,8 @@ from kg.errors import ModelError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
-from kg.graph.store.documents import Change, Documents
+from kg.graph.store.change import Change
+from kg.graph.store.documents import Documents
 from kg.graph.store.records import passage_key
 from kg.ingest.files import read_source
 from kg.ingest.vectors import code_vectors, embed_chunks

@@ -49,8 +49,8 @@ def embed_library(
 ) -> Vectors:
     vectors: Vectors = {}
     total, done = sum(entry.size for entry in index.entries.values()), 0
-    for row, entry in index.entries.items():
-        chunks = index.snapshot.chunks("document = ? ORDER BY position", row)
+    for entry in index.entries.values():
+        chunks = index.chunks_of(entry)
 
         def advance(part: float, done: int = done, size: int = entry.size) -> None:
             progress((done + part * size) / total)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
-from kg.ingest.catalog import is_outdated
 from kg.retrieval.index import Index
 
 # Called with the share of the work that is done, and the file or the stage at hand.
@@ -56,7 +55,7 @@ class AddReport:
         """Say what the library now makes of the paths that were named or read again."""
         paths = paths.union(self.upgraded)
         self.superseded = {old: new for old, new in sorted(index.superseded().items()) if {old, new} & paths}
-        self.outdated = sorted(path for entry in filter(is_outdated, index.entries.values()) for path in entry.files)
+        self.outdated = sorted(path for entry in index.entries.values() if entry.is_outdated for path in entry.files)
 
     def __str__(self) -> str:
         counts = Counter(

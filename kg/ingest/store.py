@@ -261,8 +261,13 @@ class Store:
         if isinstance(self.location, Folder) and not (self.location.version() or _OPEN).startswith(_OPEN):
             raise self.lost()
         self.embedder(None).check()
-        export, rules = self.embedder(None).export, {"rules": rules_version()}
-        return {"embedder": export.name, "embedder_identity": export.identity, "epoch": uuid.uuid4().hex} | rules
+        export = self.embedder(None).export
+        return {
+            "embedder": export.name,
+            "embedder_identity": export.identity,
+            "epoch": uuid.uuid4().hex,
+            "rules": rules_version(),
+        }
 
     def lost(self) -> StoreError:
         return StoreError(

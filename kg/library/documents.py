@@ -59,7 +59,7 @@ class Documents(Base):
 
     def remove(self, paths: PathLike | Iterable[PathLike]) -> list[str]:
         """Remove files, by path, folder or file name, and return their paths. If any is unknown, none is removed."""
-        from kg.graph.store.documents import Change
+        from kg.graph.store.change import Change
         from kg.ingest.catalog import Catalog
 
         with self._store.writing():

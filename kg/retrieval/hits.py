@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.graph.model import document_of
+from kg.graph.store.records import GENERATED_ATTRIBUTES
 from kg.retrieval.concepts import summary_above
 from kg.retrieval.filters import Selection
 from kg.retrieval.index import Index
@@ -78,7 +79,7 @@ def _facts(index: Index, run: Run) -> Metadata:
     facts = {
         name: value
         for name, value in (index.entry_of(best).root.attributes | best.attributes).items()
-        if name not in ("abstract", "generated_context", "generated_questions")
+        if name not in ("abstract", *GENERATED_ATTRIBUTES)
     }
     for name, chunks in (
         ("speaker", run.chunks),

@@ -34,16 +34,16 @@ def chunk(index: Index, name: str | Chunk) -> Chunk:
 
 def outline(index: Index, name: str) -> list[Chunk]:
     """The headed chunks of the files that go by a document id, a file name or a path."""
-    rows = [
-        row
-        for row, entry in index.entries.items()
+    entries = [
+        entry
+        for entry in index.entries.values()
         if name == entry.root.chunk_id
         or any(Path(path).name == name or Path(path) == Path(name).absolute() for path in entry.files)
         or any(facet.entry is entry and is_named("doc_id", facet.values["doc_id"], name) for facet in index.facets)
     ]
-    if not rows:
+    if not entries:
         raise NotFoundError(f"There is no chunk, document or file {name!r}; `kg stats` lists the documents.")
-    return [c for row in rows for c in index.snapshot.chunks("document = ? ORDER BY position", row) if c.title]
+    return [c for entry in entries for c in index.chunks_of(entry) if c.title]
 
 
 def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[str] | None = None) -> list[Step]:
@@ -159,7 +159,7 @@ def statistics(index: Index) -> dict[str, Any]:
             "revision": root.revision,
         }
         | {"title": root.title, "chunks": entry.size, "metadata": file.metadata}
-        | {"superseded_by": superseded.get(source, ""), "older_rules": entry.rules != rules_version()}
+        | {"superseded_by": superseded.get(source, ""), "older_rules": entry.is_outdated}
         for entry in index.entries.values()
         for root in [entry.root]
         for source, file in entry.files.items()

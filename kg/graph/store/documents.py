@@ -2,51 +2,21 @@
 
 import itertools
 import json
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from kg.errors import StoreError
-from kg.graph.model import Document, Reference, document_of
+from kg.graph.model import Reference
 from kg.graph.store import edits, erasing, records
+from kg.graph.store.change import DROP_ANSWERED_GUESSES, Change, change_steps, edge_steps
 from kg.graph.store.connection import Connection
 from kg.graph.store.generated import GENERATED, Generated, derivation, dropping
-from kg.graph.store.records import Entry, File, Properties
-from kg.names import doc_key
-from kg.schema import EDGE_TYPES, LEVELS, Chunk, Edge
+from kg.graph.store.records import Entry, Properties
+from kg.schema import Chunk, Edge
 
 _INDEXED = ("chunk_id", "_document", "_text_key", "_root")
 _PAGE = 1000
-# What a language model's jobs add to a chunk.
-_GENERATED_ATTRIBUTES = ("generated_context", "generated_questions")
-# Properties that only some chunks have. In an update, null removes them.
-_OPTIONAL = dict.fromkeys(["_text_key", "_vectors", "_code_vectors", "_references", "_mentions"])
 # Ends one step of a query, whatever number of rows it made, and starts the next with one.
 _THEN = " WITH count(*) AS done "
-# Where the rules have made again an edge that a language model had settled, the model's stands.
-_DROP_ANSWERED_GUESSES = (
-    "MATCH (a:Chunk {_document: $document})-[e {created_by: 'llm'}]-(b) WITH a, e, b "
-    "MATCH (a)-[guess {created_by: 'spacy', _owner: $document}]-(b) "
-    "WHERE guess.source_evidence CONTAINS e.source_evidence AND type(guess) <> 'DEFINES' "
-    "WITH DISTINCT guess DELETE guess"
-)
-
-
-@dataclass(slots=True)
-class Change:
-    """A document to create, with its vectors by chunk id; documents to drop; and new file lists for others."""
-
-    document: Document | None = None
-    entry: Entry | None = None
-    vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
-    code_vectors: dict[str, tuple[str, str]] = field(default_factory=dict)
-    dropped: list[str] = field(default_factory=list)
-    refiled: dict[str, dict[str, File]] = field(default_factory=dict)
-    # Whether the user takes something out, which must then leave the disk too.
-    erases: bool = False
-    # The document that the same bytes gave under other rules. If it is this very one, it is updated in place.
-    reread: str = ""
 
 
 class Documents:
@@ -131,9 +101,9 @@ class Documents:
 
     def generated_attributes(self, document: str) -> dict[str, Properties]:
         """What a language model wrote for a document's chunks, by their passage keys."""
-        has_any = " OR ".join(f"c.{name} IS NOT NULL" for name in _GENERATED_ATTRIBUTES)
-        chunks = self._passages(document, has_any, _GENERATED_ATTRIBUTES)
-        return {records.passage_key(c): {k: v for k, v in c.attributes.items() if v is not None} for c in chunks}
+        has_any = " OR ".join(f"c.{name} IS NOT NULL" for name in records.GENERATED_ATTRIBUTES)
+        chunks = self._passages(document, has_any, records.GENERATED_ATTRIBUTES)
+        return {records.passage_key(c): c.attributes for c in chunks}
 
     def user_nodes(self) -> list[Chunk]:
         match = "MATCH (c) WHERE c._document IS NULL"
@@ -150,26 +120,9 @@ class Documents:
 
     def apply(self, change: Change) -> None:
         self._note_removals(change)
-        steps, parameters = [], dict[str, Any]()
-        if change.document and change.entry:
-            is_in_place = change.reread == change.document.root.chunk_id
-            steps += (_update_steps if is_in_place else _creation_steps)(change, parameters)
-            owned = [("", edge) for edge in change.document.edges]
-            steps += _edge_steps(change.document.root.chunk_id, owned, change.document.externals, parameters)
-            steps += [_DROP_ANSWERED_GUESSES] if is_in_place else []
-        if change.document and change.reread in change.dropped:
-            steps += self._user_edge_steps(change.reread, change.document.root.chunk_id, parameters)
-        if change.dropped:
-            steps += dropping("UNWIND $dropped AS document MATCH (:Chunk {_document: document})<-[:DERIVED_FROM]-(k)")
-            steps.append("UNWIND $dropped AS document MATCH (c:Chunk {_document: document}) DETACH DELETE c")
-            parameters["dropped"] = change.dropped
-        if change.refiled:
-            steps.append("UNWIND $refiled AS row MATCH (c:Chunk {_document: row[0]}) SET c.source = row[1]")
-            steps.append("UNWIND $refiled AS row MATCH (c:Chunk {chunk_id: row[0]}) SET c._files = row[2]")
-            parameters["refiled"] = [
-                [name, records.source_among(files), records.files_json(files)] for name, files in change.refiled.items()
-            ]
-        if steps:
+        parameters: dict[str, Any] = {}
+        user_edges = self._user_edges_at(change.reread) if change.reread in change.dropped else []
+        if steps := change_steps(change, user_edges, parameters):
             self._db.write(_THEN.join(steps), **parameters)
 
     def _note_removals(self, change: Change) -> None:
@@ -190,23 +143,10 @@ class Documents:
         rows = self._rows(match, f"c {{{wanted}}}", document=document)
         return [records.chunk_from({key: value for key, value in row.items() if value is not None}) for row in rows]
 
-    def _user_edge_steps(self, old: str, new: str, parameters: dict[str, Any]) -> list[str]:
-        """Copy the edges that a user made onto the chunks of the same name in a document's new reading."""
-        match = "MATCH (:Chunk {_document: $old})-[c]-() WHERE c._owner IS NULL WITH DISTINCT c"
+    def _user_edges_at(self, document: str) -> list[Any]:
+        match = "MATCH (:Chunk {_document: $document})-[c]-() WHERE c._owner IS NULL WITH DISTINCT c"
         value = "[id(c), type(c), [n IN [startNode(c), endNode(c)] | coalesce(n.chunk_id, '')]]"
-        steps = []
-        for number, (edge, kind, ends) in enumerate(self._rows(match, value, old=old)):
-            step = f"MATCH (a)-[e]->(b) WHERE id(e) = {edge}"
-            nodes = ["a", "b"]
-            for at, name in enumerate(ends):
-                if document_of(name) == old:
-                    nodes[at], parameter = f"new{at}", f"end_{number}_{at}"
-                    step += f" MATCH (new{at}:Chunk {{chunk_id: ${parameter}}})"
-                    parameters[parameter] = new + name.removeprefix(old)
-            # A type cannot be a parameter. Without a backtick, it cannot leave its quotes.
-            label = kind.replace("`", "")
-            steps.append(f"{step} CREATE ({nodes[0]})-[copy:`{label}`]->({nodes[1]}) SET copy = properties(e)")
-        return steps
+        return self._rows(match, value, document=document)
 
     def relink(
         self,
@@ -226,8 +166,8 @@ class Documents:
         steps = [
             "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
             "AND (e.created_by <> 'llm' OR e._key IN $moved) WITH DISTINCT e DELETE e",
-            *_edge_steps(document, edges, externals, parameters),
-            *([_DROP_ANSWERED_GUESSES] if moved != keys else []),
+            *edge_steps(document, edges, externals, parameters),
+            *([DROP_ANSWERED_GUESSES] if moved != keys else []),
             "MATCH (c:Chunk {chunk_id: $document}) SET c._linked = $linked",
         ]
         self._db.write(_THEN.join(steps), **parameters)
@@ -246,7 +186,7 @@ class Documents:
         steps = [
             *dropping("UNWIND $names AS name MATCH (k:Chunk {chunk_id: name})"),
             "UNWIND $nodes AS row CREATE (c:Chunk:Concept) SET c = row",
-            *_edge_steps(GENERATED, [("", edge) for item in made for edge in derivation(item.chunk)], {}, parameters),
+            *edge_steps(GENERATED, [("", edge) for item in made for edge in derivation(item.chunk)], {}, parameters),
             "UNWIND $nodes AS row MATCH (k:Chunk {chunk_id: row.chunk_id})-[:DERIVED_FROM]->(s) "
             "WITH s, collect(k.chunk_id) AS new SET s.concepts = list.sort(s.concepts + new)",
         ]
@@ -266,7 +206,7 @@ class Documents:
         replaced = [*dropped, *(edge for _, edge in edges)]
         parameters: dict[str, Any] = {"dropped": [[edge.start, edge.edge_id] for edge in replaced]}
         steps = ["UNWIND $dropped AS row MATCH (:Chunk {chunk_id: row[0]})-[e {edge_id: row[1]}]->() DELETE e"]
-        self._db.write(_THEN.join(steps + _edge_steps(owner, edges, {}, parameters)), **parameters)
+        self._db.write(_THEN.join(steps + edge_steps(owner, edges, {}, parameters)), **parameters)
 
     def drop_unnamed_externals(self) -> None:
         self._db.write("MATCH (c:Chunk {_document: 'external'}) WHERE indegree(c) = 0 DELETE c")
@@ -285,75 +225,3 @@ class Documents:
             rows += result[0][0]
             if len(result[0][0]) < 5 * _PAGE:
                 return rows
-
-
-def _creation_steps(change: Change, parameters: dict[str, Any]) -> list[str]:
-    by_level: dict[str, list[Properties]] = defaultdict(list)
-    for row in _node_rows(change):
-        by_level[row["level"]].append(row)
-    levels = [level for level in LEVELS if level in by_level]
-    parameters |= {f"nodes_{level}": by_level[level] for level in levels}
-    return [f"UNWIND $nodes_{level} AS row CREATE (c:Chunk:{level.capitalize()}) SET c = row" for level in levels]
-
-
-def _update_steps(change: Change, parameters: dict[str, Any]) -> list[str]:
-    """Keep the nodes, and with them all that users and language models have attached, but no edge of the old rules."""
-    assert change.entry
-    rows = [_OPTIONAL | {key: value for key, value in row.items() if key != "concepts"} for row in _node_rows(change)]
-    parameters |= {"nodes": rows, "document": change.reread, "keys": ["", *change.entry.linked]}
-    return [
-        "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document "
-        "AND (e.created_by <> 'llm' OR NOT e._key IN $keys) WITH DISTINCT e DELETE e",
-        "UNWIND $nodes AS row MATCH (c:Chunk {chunk_id: row.chunk_id}) SET c += row",
-    ]
-
-
-def _node_rows(change: Change) -> Iterator[Properties]:
-    document, entry, vectors = change.document, change.entry, change.vectors
-    assert document and entry
-    references: dict[str, list[Reference]] = defaultdict(list)
-    for reference in document.references:
-        references[reference.chunk_id].append(reference)
-    for chunk in document.chunks:
-        row = records.chunk_properties(chunk) | {
-            "source": records.source_among(entry.files),
-            "_document": document.root.chunk_id,
-        }
-        if chunk is document.root:
-            row |= records.entry_properties(entry) | {"_root": 1}
-        if chunk.chunk_id in vectors:
-            row["_text_key"], row["_vectors"] = vectors[chunk.chunk_id]
-        if chunk.chunk_id in change.code_vectors:
-            row["_code_vectors"] = change.code_vectors[chunk.chunk_id][1]
-        if own := references.get(chunk.chunk_id):
-            row["_references"] = records.references_json(own)
-            row["_mentions"] = sorted({doc_key(reference.target.doc_id) for reference in own})
-        yield row
-
-
-def _edge_steps(
-    owner: str, edges: list[tuple[str, Edge]], externals: dict[str, Chunk], parameters: dict[str, Any]
-) -> list[str]:
-    """Types cannot be parameters, so each comes from the closed set and has a step of its own."""
-    steps = []
-    if externals:
-        steps.append(
-            "UNWIND $externals AS row MERGE (c:Chunk {chunk_id: row.chunk_id}) ON CREATE SET c = row, c:Document"
-        )
-        parameters["externals"] = [
-            records.chunk_properties(node) | {"_document": "external"} for node in externals.values()
-        ]
-    for kind in EDGE_TYPES:
-        rows = [
-            [e.start, e.end, records.edge_properties(e) | {"_owner": owner, "_key": key}]
-            for key, e in edges
-            if e.edge_type == kind
-        ]
-        if rows:
-            steps.append(
-                f"UNWIND $edges_{kind} AS row MATCH (a:Chunk {{chunk_id: row[0]}}) MATCH (b:Chunk "
-                f"{{chunk_id: row[1]}}) "
-                f"CREATE (a)-[e:{kind.upper()}]->(b) SET e = row[2]"
-            )
-            parameters[f"edges_{kind}"] = rows
-    return steps

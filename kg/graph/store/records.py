@@ -10,12 +10,15 @@ import numpy as np
 
 from kg.graph.editions import Publication
 from kg.graph.model import Reference, Target
+from kg.rules import rules_version
 from kg.schema import Box, Chunk, Edge, Metadata
 
 Properties = dict[str, Any]
 
 # Follows the digest in the fingerprint of a PDF that was read where there is OCR.
 WITH_OCR = "+ocr"
+# What a language model's jobs add to a chunk.
+GENERATED_ATTRIBUTES = ("generated_context", "generated_questions")
 
 _CHUNK_FIELDS = [field.name for field in fields(Chunk) if field.name != "attributes"]
 _KNOWN = frozenset(_CHUNK_FIELDS)
@@ -57,6 +60,10 @@ class Entry:
     # The version of the rules that it was read by. It is empty for a document that is older than such versions.
     rules: str = ""
     publication: Publication | None = None
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.rules != rules_version()
 
 
 def source_among(paths: dict[str, File]) -> str:
