@@ -10,6 +10,8 @@ from pathlib import Path
 SOURCES = (
     "schema.py",
     "names.py",
+    "figures.py",
+    "tables.py",
     "extraction/**/*.py",
     "graph/*.py",
     "concepts/assembly.py",

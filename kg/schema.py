@@ -215,12 +215,14 @@ class Results(list[Hit]):
         self.held_back = held_back or []
 
 
-_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-"}
+_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-", "⁄": "/"}
+_FRACTION = re.compile("(?=[¼-¾⅐-⅞])")
 
 
 def normalize(text: str) -> str:
     """Text cleaned for matching: one case, plain quotes and dashes, single spaces."""
-    plain = unicodedata.normalize("NFKC", text)
+    # Or 59½ would become 591⁄2.
+    plain = unicodedata.normalize("NFKC", text if text.isascii() else _FRACTION.sub(" ", text))
     for printed, typed in () if plain.isascii() else _PLAIN.items():
         plain = plain.replace(printed, typed)
     return " ".join(plain.casefold().split())

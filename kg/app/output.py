@@ -1,7 +1,9 @@
 """Printing. Results go to stdout and problems to stderr, and a document's text is never markup or an escape."""
 
 import contextlib
+import csv
 import dataclasses
+import io
 import itertools
 import json
 import re
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![$€£]?[\d,.]*%?$|0-$))")
 
 
 def safe(text: object) -> str:
@@ -60,6 +63,14 @@ def _jsonable(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return str(value)
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A cell that a spreadsheet would run as a formula gets a leading apostrophe. A negative number does not."""
+    text = io.StringIO()
+    for row in [columns, *rows]:
+        csv.writer(text, lineterminator="\n").writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in row)
+    typer.echo(safe(text.getvalue()), nl=False)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -69,6 +69,34 @@ def boxes_of(lines: Sequence[Printed], *, by_column: bool = True) -> list[Box]:
 
 
 @dataclass(slots=True)
+class Cell:
+    """A table's cell that is not blank, with the first and last of the columns that it covers."""
+
+    text: str
+    first: int
+    last: int
+    # Its middle, in points across a printed page.
+    centre: float = 0.0
+
+
+@dataclass(slots=True)
+class Row:
+    cells: list[Cell]
+    lines: list[Printed] = field(default_factory=list)
+    # Whether the format marks it as a header.
+    is_header: bool = False
+    is_bold: bool = False
+    is_italic: bool = False
+    # On a printed page: greater for the more prominent of two subheadings.
+    style: tuple[float, ...] | None = None
+    indent: float = 0.0
+
+    @property
+    def texts(self) -> list[str]:
+        return [cell.text for cell in self.cells]
+
+
+@dataclass(slots=True)
 class Block:
     """A heading, paragraph, list item or table. A title on anything but a heading is run in."""
 
@@ -93,6 +121,7 @@ class Block:
     first_line: int = 0
     is_quoted: bool = False
     has_picture: bool = False
+    rows: list[Row] = field(default_factory=list)
 
     @property
     def page(self) -> int:

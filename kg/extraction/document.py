@@ -8,7 +8,7 @@ from kg.extraction import generic, spec
 from kg.extraction.blocks import Outline, Source
 from kg.extraction.chunker import Chunker, Chunking, Count
 from kg.extraction.code.modules import PARSED
-from kg.extraction.coverage import unplaced_lines
+from kg.extraction.coverage import losses
 from kg.extraction.forum.saved import read_saved_thread
 from kg.extraction.forum.thread import outline_thread
 from kg.extraction.irs import profile as irs
@@ -16,8 +16,8 @@ from kg.extraction.links import ChunkLink, follow_links
 from kg.extraction.markdown import read_markdown
 from kg.extraction.paper import profile as paper
 from kg.extraction.paper.bibliography import group_references
-from kg.extraction.pdf.page import Pdf
-from kg.extraction.pdf.reader import read_pdf
+from kg.extraction.pdf.page import Page, Pdf
+from kg.extraction.pdf.reader import pages_listed, read_pdf
 from kg.extraction.plain import outline_source, read_plain
 from kg.extraction.records import outline_records
 from kg.extraction.text import decode
@@ -38,27 +38,31 @@ class Extracted:
     is_unofficial: bool = field(default=False, repr=False)
 
 
-def read_outline(source: Source) -> tuple[Outline, list[tuple[int, str]]]:
-    """The outline, and each printed line with its page."""
+def read_outline(source: Source) -> tuple[Outline, list[Page]]:
+    """The outline, and the pages that it was read from."""
     pdf = read_pdf(source.data, source.password) if source.suffix == ".pdf" else Pdf([], [], [])
-    printed = [(line.page, line.text) for page in pdf.pages for line in page.lines]
     if source.suffix == ".pdf":
-        outline = _outline_pdf(pdf) if printed else None
+        outline = _outline_pdf(pdf) if any(page.lines for page in pdf.pages) else None
     else:
         outline = _outline_text(decode(source.data), source)
     if not outline or not any(block.text for block in outline.root.blocks()):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
     outline.problems += pdf.problems
-    return outline, printed
+    return outline, pdf.pages
 
 
 def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
-    outline, printed = read_outline(source)
+    outline, pages = read_outline(source)
     chunker = Chunker(outline, count, chunking)
     chunks = chunker.chunks
     group_references(chunks)
     links, outward = follow_links(chunks, chunker.pieces)
-    unplaced = unplaced_lines(printed, chunks)
+    lost = losses(pages, chunks)
+    unplaced = [f"p. {loss.page}: {line}" for loss in lost for line in loss.lines]
+    if lost:
+        counts = f"{sum(loss.lost_words for loss in lost):,} of {sum(loss.words for loss in lost):,} words"
+        where = pages_listed([loss.page for loss in lost])
+        outline.problems.append(f"{where}: {counts} reached no chunk; `kg check` lists them")
     extracted = Extracted(chunks, links, outline.problems, unplaced, outward, outline.is_unofficial)
     _name_chunks(extracted)
     return extracted

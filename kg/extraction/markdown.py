@@ -2,15 +2,18 @@
 
 import html
 import re
+import textwrap
 from dataclasses import dataclass
 
 from markdown_it.tree import SyntaxTreeNode
 
 from kg.errors import UnreadableFileError
 from kg.extraction.blocks import Block, Link, equation
+from kg.extraction.html_blocks import html_blocks
 from kg.extraction.markdown_html import closed_tags, html_text
 from kg.extraction.markdown_parser import MAX_NESTING, make_parser
 from kg.extraction.properties import FRONT_MATTER
+from kg.extraction.tables import fill_table, plain_row
 
 _PARSER = make_parser()
 _ALERT = re.compile(r"\[!(\w+)\]\s*")
@@ -59,13 +62,13 @@ def _blocks(node: SyntaxTreeNode, document: _Document) -> list[Block]:
     if node.type in ("fence", "code_block"):
         return [*_code_caption(node.info), Block("code", node.content.strip("\n"))]
     if node.type == "html_block":
-        return [Block("paragraph", html_text(node.content, document.closed_tags))]
+        return html_blocks(node.content, document.closed_tags, lambda cell: _cell_text(cell, document))
     if node.type == "definition":
         return [] if node.meta["id"] in document.used_labels else _unused_definition(node)
     if node.type == "table":
         rows = [row for part in node.children for row in part.children]
-        lines = [" | ".join(_plain(cell, document) for cell in row.children) for row in rows]
-        return [Block("table", "\n".join(lines), links=_links(node, document))]
+        cells = [plain_row([_plain(cell, document) for cell in row.children], is_header=row is rows[0]) for row in rows]
+        return [fill_table(Block("table", "", links=_links(node, document)), "", cells, blanks_continue=True)]
     inner = [block for child in node.children for block in _blocks(child, document)]
     for block in inner:
         block.is_quoted |= node.type == "blockquote"
@@ -79,6 +82,13 @@ def _blocks(node: SyntaxTreeNode, document: _Document) -> list[Block]:
         # A note inside an item must not part the list.
         inner[1:] = [Block("item", _with_title(b), links=b.links) if b.closed else b for b in inner[1:]]
     return inner
+
+
+def _cell_text(source: str, document: _Document) -> str:
+    """After a blank line, an HTML table's cell holds Markdown."""
+    if not re.search(r"\n\s*\n\s*\S", source) or re.search("<table", source, re.I):
+        return html_text(source, document.closed_tags)
+    return " ".join(" ".join(map(_with_title, read_markdown(textwrap.dedent(source)))).split())
 
 
 def _with_title(block: Block) -> str:

@@ -76,6 +76,11 @@ def html_text(source: str, closed: Set[str]) -> str:
     return " ".join("".join(pieces).split())
 
 
+def tags(source: str, closed: Set[str]) -> Iterator[re.Match[str]]:
+    """The start and end tags, each with its `name`, `attributes` and `end`."""
+    return (found for _, found in _parts(source) if found and found["name"] and _is_tag(found, closed))
+
+
 def _parts(source: str) -> Iterator[tuple[str, re.Match[str] | None]]:
     """Each run of text and the markup after it. Comments, scripts and styles are left out, unless they never end."""
     at, endless = 0, set()

@@ -17,6 +17,7 @@ MAX_NESTING = 100
 # Without a limit, each $$ that never closes would be followed to the end of the file.
 _MAX_EQUATION_LINES = 100
 
+_TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.I)
 _math_block = math_block_dollar(allow_blank_lines=True)
 
 
@@ -76,8 +77,23 @@ def _rejoin_code(cells: list[str]) -> list[str]:
     return joined + pending
 
 
+def _open_tables(source: str) -> int:
+    return sum(-1 if slash else 1 for slash in _TABLE_TAG.findall(source))
+
+
+def _run_to_end_of_table(state: StateBlock, start: int, end: int) -> None:
+    """A table that never ends is not searched for again, or each of many would be followed to the end of the file."""
+    depth = 0
+    for line in range(start, end) if not state.env.get("has_endless_table") else ():
+        depth += _open_tables(getLine(state, line))
+        if depth <= 0 and line >= state.line - 1:
+            state.line = line + 1
+            return
+    state.env["has_endless_table"] = True
+
+
 def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A blank line inside a comment, script or style does not end the block, or the rest would be read as text."""
+    """A blank line inside a comment, script, style or table does not end the block."""
     found = rules_block.html_block(state, start, end, silent)
     if not found or silent or state.level:
         return found
@@ -90,5 +106,7 @@ def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         while state.line < end and (state.bMarks[state.line] < close.end() or not state.isEmpty(state.line)):
             state.line += 1
         added = state.src[close.end() : state.bMarks[state.line]]
+    if _open_tables(token.content) > 0:
+        _run_to_end_of_table(state, start, end)
     token.content = state.getLines(start, state.line, state.blkIndent, True)
     return True

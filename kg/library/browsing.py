@@ -9,7 +9,8 @@ from kg.library.base import Base
 from kg.retrieval import lookup
 from kg.retrieval.index import Index
 from kg.retrieval.lookup import Step
-from kg.schema import Chunk
+from kg.schema import Chunk, Hit
+from kg.tables import table_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -53,6 +54,10 @@ class Browsing(Base):
 
     def chunk(self, chunk_id: str) -> Chunk:
         return self._store.read(lambda index: lookup.chunk(index, chunk_id))
+
+    def table(self, table: Hit | Chunk | str) -> "pd.DataFrame":
+        """The whole table that a hit shows, or that a chunk or a chunk id is. Its cells are text, as printed."""
+        return table_of(self._store.read(lambda index: lookup.table(index, table))).frame()
 
     def outline(self, document: str) -> list[Chunk]:
         """The headed chunks of a document or a file, in reading order."""

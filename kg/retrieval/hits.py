@@ -12,12 +12,14 @@ from kg.retrieval.concepts import summary_above
 from kg.retrieval.filters import Selection
 from kg.retrieval.index import Index
 from kg.retrieval.merging import Run, words_in
-from kg.retrieval.passages import parts, table_head
+from kg.retrieval.passages import parts
 from kg.retrieval.ranking import Match
 from kg.retrieval.twins import Twins
-from kg.schema import MAX_HIT_WORDS, Chunk, Hit, Metadata
+from kg.schema import MAX_HIT_WORDS, Box, Chunk, Hit, Metadata
+from kg.tables import LAYOUT_ATTRIBUTES, boxes_of_rows, table_of
 
 _MOST_TWINS = 1000
+_SECOND_GROUP_REACH = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,16 +56,17 @@ class HitMaker:
     def _cited_from(self, source: str, run: Run) -> Hit:
         index, best = self.index, run.best.chunk
         summary = summary_above(index, best)
+        text, boxes = _shown(index, run, self.scores)
         return Hit(
-            text=_joined(run.chunks) if run.words <= MAX_HIT_WORDS else _matching_rows(index, best, self.scores),
+            text=text,
             source=source,
             doc_id=best.doc_id,
             doc_type=best.doc_type,
             revision=best.revision,
             title=best.title or (best.breadcrumb or [""])[-1],
             breadcrumb=list(best.breadcrumb),
-            pages=sorted({page for chunk in run.chunks for page in chunk.pages}),
-            boxes=[box for chunk in run.chunks for box in chunk.boxes],
+            pages=sorted({box.page for box in boxes} or {page for chunk in run.chunks for page in chunk.pages}),
+            boxes=boxes,
             score=round(run.score, 4),
             chunk_ids=[chunk.chunk_id for chunk in run.chunks],
             via=run.best.via,
@@ -79,7 +82,7 @@ def _facts(index: Index, run: Run) -> Metadata:
     facts = {
         name: value
         for name, value in (index.entry_of(best).root.attributes | best.attributes).items()
-        if name not in ("abstract", *GENERATED_ATTRIBUTES)
+        if name not in ("abstract", *GENERATED_ATTRIBUTES, *LAYOUT_ATTRIBUTES)
     }
     for name, chunks in (
         ("speaker", run.chunks),
@@ -105,16 +108,21 @@ def _joined(chunks: list[Chunk]) -> str:
     return text
 
 
-def _matching_rows(index: Index, table: Chunk, scores: np.ndarray) -> str:
-    """Of a long table, the best row groups under its header. Of a long code block, the best groups of lines."""
-    groups, rows = parts(table), index.rows_of(table)
-    if len(groups) != len(rows) or len(groups) == 1:
-        return " ".join(table.text.split(" ")[:MAX_HIT_WORDS])
-    head = "\n".join(table_head(table)[0]) if table.level == "table" else ""
-    bodies = [group.removeprefix(head).strip("\n") for group in groups]
-    chosen, words = [], len(head.split())
-    for at in np.argsort(-scores[rows.start : rows.stop], kind="stable")[:2]:
-        words += len(bodies[at].split())
-        if words <= MAX_HIT_WORDS:
-            chosen.append(at)
-    return "\n".join([head, *(bodies[at] for at in sorted(chosen))]).strip("\n")
+def _shown(index: Index, run: Run, scores: np.ndarray) -> tuple[str, list[Box]]:
+    """The text and where it stands. Of a long table or code block, only the best groups of rows or lines."""
+    best, boxes = run.best.chunk, [box for chunk in run.chunks for box in chunk.boxes]
+    if run.words <= MAX_HIT_WORDS:
+        return _joined(run.chunks), boxes
+    rows = index.rows_of(best)
+    groups = table_of(best).groups if best.level == "table" else [[(0, text)] for text in parts(best)]
+    own = scores[rows.start : rows.stop][: len(groups)]
+    first, *others = np.argsort(-own, kind="stable")[:2].tolist() or [0]
+    both = sorted([first, *(at for at in others if own[at] > own[first] - _SECOND_GROUP_REACH)])
+    if best.level != "table":
+        text = "\n".join(groups[at][0][1] for at in both)
+        return " ".join(text.split(" ")[:MAX_HIT_WORDS]) if len(groups) == 1 else text, boxes
+    table = table_of(best)
+    shown = table.under_headings(part for at in both for part in groups[at])
+    if len(table.written(shown).split()) > MAX_HIT_WORDS:
+        shown = table.under_headings(groups[first])
+    return table.written(shown), boxes_of_rows(best, (row for row, _ in shown))

@@ -99,6 +99,11 @@ class Index:
         return np.flatnonzero(np.isin(self.wordings, repeated))
 
     @functools.cached_property
+    def is_table_row(self) -> np.ndarray:
+        is_table: np.ndarray = np.array([facet.values["level"] == "table" for facet in self.facets], bool)
+        return is_table[self.facet_of_row]
+
+    @functools.cached_property
     def editions(self) -> Editions:
         return Editions(self.entries.values(), self.chunks_of)
 

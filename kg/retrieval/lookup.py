@@ -12,7 +12,7 @@ from kg.retrieval.filters import is_named, select
 from kg.retrieval.index import Index
 from kg.retrieval.snapshot import EXTERNAL, USER
 from kg.rules import rules_version
-from kg.schema import EDGE_TYPES, Chunk, Edge, slug
+from kg.schema import EDGE_TYPES, Chunk, Edge, Hit, slug
 
 _READING_ORDER = {"form": 0, "filer_instructions": 1, "recipient_instructions": 2}
 
@@ -30,6 +30,15 @@ def chunk(index: Index, name: str | Chunk) -> Chunk:
     if (found := index.chunk(chunk_id)) is None:
         raise NotFoundError(f"There is no chunk {chunk_id!r}; take an id from a hit or from a document's outline.")
     return found
+
+
+def table(index: Index, item: Hit | Chunk | str) -> Chunk:
+    """Of a hit that has several tables, the one that it is titled for, or else the first."""
+    chunks = [chunk(index, name) for name in (item.chunk_ids if isinstance(item, Hit) else [item])]
+    tables = [found for found in chunks if found.level == "table"]
+    if not tables:
+        raise QueryError(f"{chunks[0].chunk_id} is not a table; search with the filter level=table to find one.")
+    return min(tables, key=lambda found: not isinstance(item, Hit) or found.title != item.title)
 
 
 def outline(index: Index, name: str) -> list[Chunk]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.retrieval.index import Index
-from kg.retrieval.passages import table_words
 from kg.retrieval.ranking import Match, score_of
 from kg.retrieval.twins import Twins
 from kg.schema import MAX_HIT_WORDS, Chunk
+from kg.tables import table_words
 
 # A neighbour joins a hit if it scores within this of the hit's best chunk, and a little more within one section...
 REACH, REACH_IN_SECTION = 1.6, 0.5

@@ -8,9 +8,8 @@ import Stemmer
 
 from kg.names import display_name, field_number
 from kg.schema import RECORDS, STOP_WORDS, TAX_DOC_TYPES, Chunk, normalize
+from kg.tables import table_of
 
-_TABLE_WORDS = 150
-_BYTES_A_WORD = 10
 _CODE_CHARACTERS = 800
 _TITLE_WORDS = 14
 _LEAST_TWIN_WORDS, _LEAST_BODY_WORDS = 8, 12
@@ -73,21 +72,13 @@ def _header(chunk: Chunk, depth: int) -> str:
 
 
 def parts(chunk: Chunk) -> list[str]:
-    """A long table as groups of rows, each under the caption and the header. A long code block as groups of lines."""
+    """A long table as groups of rows, each under its headings. A long code block as groups of lines."""
     if chunk.role == "code":
         return _line_groups(chunk.text)
-    if chunk.level != "table" or table_words(chunk.text) <= 1.5 * _TABLE_WORDS:
+    if chunk.level != "table":
         return [chunk.text]
-    head, rows = table_head(chunk)
-    groups: list[list[str]] = [[]]
-    words = 0.0
-    for row in [piece for whole in rows for piece in _pieces(whole)]:
-        if groups[-1] and words + table_words(row) > _TABLE_WORDS:
-            groups.append([])
-            words = 0
-        groups[-1].append(row)
-        words += table_words(row)
-    return ["\n".join([*head, *group]) for group in groups]
+    table = table_of(chunk)
+    return ["\n".join(text for _, text in table.under_headings(group)) for group in table.groups]
 
 
 def _line_groups(text: str) -> list[str]:
@@ -99,26 +90,6 @@ def _line_groups(text: str) -> list[str]:
             groups.append("")
         groups[-1] += piece
     return [group.rstrip() for group in groups if group.strip()]
-
-
-def table_head(chunk: Chunk) -> tuple[list[str], list[str]]:
-    """A table's caption and header row, if they are short enough to repeat, and its other rows."""
-    rows = chunk.text.split("\n")
-    count = 1 + bool(chunk.title)
-    while count and table_words(" ".join(rows[:count])) > _TABLE_WORDS // 2:
-        count -= 1
-    return rows[:count], rows[count:]
-
-
-def _pieces(row: str) -> list[str]:
-    words, most = row.split(" "), _TABLE_WORDS * _BYTES_A_WORD
-    pieces = (" ".join(words[at : at + _TABLE_WORDS]) for at in range(0, len(words), _TABLE_WORDS))
-    return [piece[at : at + most] for piece in pieces for at in range(0, len(piece) or 1, most)]
-
-
-def table_words(text: str) -> float:
-    """A size in words. Checksums, and scripts without spaces, have few words and many tokens, so bytes count too."""
-    return max(len(text.split()), len(text.encode()) / _BYTES_A_WORD)
 
 
 def terms(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from kg.errors import QueryError
 from kg.extraction.text import storable
+from kg.figures import Amount, amounts_in
 from kg.names import FIELD_LIST, display_name, doc_key, expand_range, field_ranges, is_spec, parent_form
 from kg.schema import normalize
 
@@ -16,6 +17,9 @@ MAX_QUERY_CHARACTERS = 10_000
 Kind = Literal["field", "amount", "concept", "procedural", "comparative", "edge_case", "citation"]
 
 _FIELDS = re.compile(rf"\b(box|line|ln)(?:e?s)?\.? ?#?({FIELD_LIST}(?:,? (?:vs\.?|versus) \d+[a-z]?\b)?)")
+_NOT_AN_AMOUNT = re.compile(
+    r"\b(?:form|schedule|pub\.?|publication|table|section|chapter|page) \S+|\b40[13] ?\(?[kb]\b"
+)
 _BARE_FIELD = re.compile(r"(?<![\w$.,-])(\d{1,2}[a-j])\b")
 _CODE = re.compile(r"\b[Cc]odes? ([A-Z]{1,2}|\d)\b|\b([A-Z])\2\b")
 # The first that fits is the query's kind.
@@ -60,6 +64,8 @@ class Query:
     years: tuple[int, ...]
     names_a_tax_year: bool
     kind: Kind = "concept"
+    # Its numbers, other than those of documents, fields and years.
+    amounts: tuple[Amount, ...] = ()
 
     @property
     def asks_about_code(self) -> bool:
@@ -107,7 +113,8 @@ class QueryReader:
         fields = _fields(rest, bool(doc_ids))
         usual: Kind = "field" if fields else "concept"
         kind = next((kind for kind, pattern in _KINDS if re.search(pattern, text, re.I)), usual)
-        return Query(text, spelt, frozenset(doc_ids), fields, wanted, bool(year), kind)
+        amounts = tuple(amounts_in(_NOT_AN_AMOUNT.sub(" ", _FIELDS.sub(" ", _ANY_YEAR.sub(" ", rest).lower()))))
+        return Query(text, spelt, frozenset(doc_ids), fields, wanted, bool(year), kind, amounts)
 
     def _documents(self, text: str) -> tuple[str, str, set[str]]:
         """The text with names spelt out, the text with a mark in their place, and the documents named."""

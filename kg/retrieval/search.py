@@ -19,6 +19,7 @@ from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
 from kg.retrieval.ranking import best_chunks, fused_with_code_space, relevance, with_field_labels
+from kg.retrieval.rows import with_matching_rows
 from kg.retrieval.steering import ConceptMode, steered
 from kg.retrieval.twins import Twins
 from kg.schema import TRANSCRIPT, Results
@@ -74,6 +75,8 @@ class Searcher:
             scores = fused_with_code_space(
                 index, self._code_embedder.query(f"{query.text}\n{imagined}".strip()), scores
             )
+        if options.lexical:
+            scores = with_matching_rows(index, query, scores)
         twins = Twins(index, selection, scores)
         if options.rerank:
             self._rerankers.add(model := load_reranker(DEFAULT_RERANKER if options.rerank is True else options.rerank))

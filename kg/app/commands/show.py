@@ -4,7 +4,7 @@ import typer
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
-from kg.app.output import print_json, safe, say
+from kg.app.output import print_csv, print_json, safe, say
 from kg.retrieval.context import citation, pages_label
 
 
@@ -13,10 +13,16 @@ def show(
     field: Annotated[str | None, typer.Argument(help='A field of that document, such as 1a or "line 7".')] = None,
     store: StoreOption = DEFAULT_STORE,
     revision: Annotated[str | None, typer.Option(help="The field's year, if not the newest.")] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a table, given by its chunk id, as CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a chunk or a field with its edges, or a document's outline."""
+    if as_csv and (field or as_json or ":" not in name):
+        raise kg.QueryError("--csv takes a table's chunk id alone; `kg search --where level=table` shows the ids.")
     with kg.open(store) as library:
+        if as_csv:
+            table = library.table(name)
+            return print_csv(list(table.columns), table.to_numpy().tolist())
         if not field and ":" not in name:
             return _outline(library.outline(name), as_json)
         chunks = library.field(name, field, revision=revision) if field else [library.chunk(name)]

@@ -24,7 +24,7 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
     kind = _field_kind(faces, pages)
     root = nest(
         Block("heading", "", identity.title),
-        _face_blocks(faces, kind, Joiner(line for page in pages for line in page.lines)),
+        _face_blocks(faces, kind, Joiner(pages)),
     )
     _scope_face(root, identity.doc_ids[0])
     first_face = faces[0].page.number if faces else 0

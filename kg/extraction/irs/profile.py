@@ -21,8 +21,7 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     identity = identify_pdf(pdf.pages)
     if identity is None:
         return None
-    # Before a watermark is dropped as furniture.
-    is_draft = any(DRAFT.search(line.text) for page in pdf.pages[:2] for line in page.lines)
+    is_draft = any(DRAFT.search(piece.text) for page in pdf.pages[:2] for piece in page.drawn)
     if identity.doc_type == "form":
         is_filled_in = pdf.is_filled_in or _may_be_flattened(pdf)
         return replace(_outline(read_form(pdf.pages, identity), identity), is_unofficial=is_draft or is_filled_in)

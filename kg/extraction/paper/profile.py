@@ -9,9 +9,10 @@ from kg.extraction.paper import front
 from kg.extraction.paper.bibliography import entry, split_entries
 from kg.extraction.paper.sections import ABSTRACT, NUMBER, REFERENCES, STANDARD, name_of, type_sections
 from kg.extraction.paper.typography import Typography, link_marks
+from kg.extraction.pdf.continued import join_continued_tables
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.headings import apply_bookmarks
-from kg.extraction.pdf.layout import Layout, join_continued_tables
+from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.paragraphs import Paragraph, mend_across_columns
 from kg.schema import slug
@@ -36,7 +37,8 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     for line in (line for page in pdf.pages for line in page.lines):
         # A paper's own links give no column, and its text says where they lead.
         line.links = []
-    layout = Layout(pdf.pages)
+    # A paper captions its tables, and the labels of its charts line up too.
+    layout = Layout(pdf.pages, borderless=False)
     head = Block("heading", layout.text(title), front.title_text(title, layout.joiner), lines=list(title))
     blocks = _blocks(layout)
     apply_bookmarks(blocks, pdf.bookmarks)
@@ -78,7 +80,7 @@ def _is_paper(opening: list[str], everything: list[str]) -> bool:
 
 
 def _blocks(layout: Layout) -> list[Block]:
-    paragraphs = _with_drop_caps(layout.paragraphs())
+    paragraphs = layout.paragraphs()
     typography = Typography(paragraphs, layout.body_size)
     ranks = {
         p: rank
@@ -101,14 +103,6 @@ def _blocks(layout: Layout) -> list[Block]:
     for block, lines in zip(listed, entries, strict=True):
         block.lines = list(lines)
     return [*(_block(layout, p, ranks) for p in body), *listed, *(_block(layout, p, ranks) for p in rest)]
-
-
-def _with_drop_caps(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    for capital, following in itertools.pairwise(list(paragraphs)):
-        if len(capital.text) == 1 and capital.size > 2 * following.size and following.text[0].islower():
-            following.lines[0].text = capital.text + following.lines[0].text
-            paragraphs.remove(capital)
-    return paragraphs
 
 
 def _parts(

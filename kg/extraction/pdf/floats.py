@@ -4,9 +4,9 @@ import itertools
 import re
 
 from kg.extraction.blocks import FROM_TAGS
-from kg.extraction.pdf.page import Page, bounds
+from kg.extraction.pdf.page import Page, Rows, bounds
 from kg.extraction.pdf.paragraphs import Paragraph
-from kg.extraction.pdf.tables import Rows, table_of, unruled_rows
+from kg.extraction.pdf.tables import table_of, unruled_rows
 
 CAPTION = re.compile(
     r"(?:Table|TABLE|Figure|FIGURE|Fig\.|FIG\.|Worksheet|Exhibit|Chart) ?(?:[A-Z]?\d+|[A-Z]|[IVX]+)(?:[-.]\w+)?\b"

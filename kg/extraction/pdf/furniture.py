@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from kg.extraction.pdf.page import Line, Page, rows_of
+from kg.figures import is_figure
 
 _MARGIN = 0.15
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
@@ -47,6 +48,8 @@ def _margin_lines(page: Page) -> list[Line]:
         for count, row in enumerate(ordered[:3], 1):
             if _MARGIN < row[0].baseline / page.height < 1 - _MARGIN and not _is_page_number(row):
                 break
+            if _is_table_row(row, ordered[count : count + 2], page):
+                break
             gap = abs(ordered[count][0].baseline - row[0].baseline) if count < len(ordered) else page.height
             if gap > 1.45 * min(line.size for line in row) or (count == 1 and _is_page_number(row)):
                 found += [line for outer in ordered[:count] for line in outer if line not in found]
@@ -55,6 +58,27 @@ def _margin_lines(page: Page) -> list[Line]:
         for line in found
         if (line.size < 13 or not line.upright) and not (line.tag.heading and line.bold and line.words > 1)
     ]
+
+
+def _is_table_row(row: list[Line], inner: list[list[Line]], page: Page) -> bool:
+    """A long table's header recurs at the top of each page, and its rows differ only in their numbers."""
+    if len(row) < 2 or not inner or abs(inner[0][0].baseline - row[0].baseline) > 3 * row[0].size:
+        return False
+    y, reach = row[0].baseline - 2, inner[0][0].baseline - 2
+    sides = [rule for rule in page.rules if row[0].x1 <= rule[0] <= row[-1].x0 and rule[3] - rule[1] > 3]
+    is_ruled = all(any(rule[1] < height < rule[3] for rule in sides) for height in (y, reach))
+    is_tagged = len({line.tag.cell for line in row} - {0}) > 1
+    has_cells_beside = any(
+        len(other) >= len(row)
+        and all(line.words <= 6 for line in other)
+        and any(is_figure(line.text) for line in other)
+        for other in inner
+    )
+    return (
+        is_ruled
+        or is_tagged
+        or (has_cells_beside and not any(_is_page_number([row[end]]) for end in (0, -1) if len(row) < 3))
+    )
 
 
 def _is_page_number(row: list[Line]) -> bool:

@@ -3,8 +3,10 @@
 import itertools
 import re
 
-from kg.extraction.blocks import FROM_TAGS, Block, equation
-from kg.extraction.pdf.floats import CAPTION, gather_floats
+from kg.extraction.blocks import FROM_OCR, FROM_TAGS, Block, equation
+from kg.extraction.pdf.continued import join_continued_tables
+from kg.extraction.pdf.floats import gather_floats
+from kg.extraction.pdf.grid import arrange
 from kg.extraction.pdf.headings import apply_bookmarks, heading_rank, join_split_headings, run_in_title
 from kg.extraction.pdf.order import reading_order
 from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, body_size, bounds
@@ -12,6 +14,7 @@ from kg.extraction.pdf.paragraphs import Paragraph, line_spacing, mend_across_co
 from kg.extraction.pdf.tables import find_tables
 from kg.extraction.pdf.wrapping import Joiner
 from kg.extraction.sentences import sentence_spans
+from kg.extraction.tables import fill_table
 
 _ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note"}
 _LEADERS = re.compile(r"(?: ?\.){4,}")
@@ -21,12 +24,13 @@ _CONTENTS_ENTRY = re.compile(r"(?: ?\.){3,} ?\d{1,4}$")
 class Layout:
     """The typography of a run of pages, and the steps that turn them into blocks."""
 
-    def __init__(self, pages: list[Page]) -> None:
-        self.pages = pages
+    def __init__(self, pages: list[Page], *, borderless: bool = True) -> None:
+        """Without `borderless`, a table needs tags, a grid or a caption."""
+        self.pages, self._borderless = pages, borderless
         self._by_number = {page.number: page for page in pages}
         lines = [line for page in pages for line in page.lines]
         self._has_heading_tags = sum(bool(line.tag.heading) for line in lines) > 3
-        self.joiner = Joiner(lines)
+        self.joiner = Joiner(pages)
         self.body_size = body_size([line for line in lines if not line.tag.cell] or lines)
 
     def read(self, bookmarks: list[Bookmark]) -> list[Block]:
@@ -52,7 +56,7 @@ class Layout:
         icons = [line for line in page.lines if line.text in _ICONS]
         marks = {line for line in page.lines if line.text == "!"}.union(icons) if icons else set()
         page.lines = [line for line in page.lines if line not in marks]
-        owner = {line: table for table in find_tables(page) for line in table.lines}
+        owner = {line: table for table in find_tables(page, borderless=self._borderless) for line in table.lines}
         lines, tables, seen = [], {}, set()
         for line in page.lines:
             if (table := owner.get(line)) is None:
@@ -64,11 +68,11 @@ class Layout:
                     Line(page.number, line.spans, x0, y0, x1, y1, y0 + line.size, line.size, "table", line.tag)
                 )
                 tables[lines[-1]] = table
-        return (
-            lines if page.confidence == FROM_TAGS else reading_order(lines, trust_drawing=not page.has_form_values),
-            tables,
-            icons,
-        )
+        if page.confidence != FROM_TAGS:
+            # A form's values are drawn after its labels, and a scanned table's cells are read after the text.
+            is_in_order = not page.has_form_values and not (tables and page.confidence == FROM_OCR)
+            lines = reading_order(lines, trust_drawing=is_in_order)
+        return lines, tables, icons
 
     def blocks(self, paragraphs: list[Paragraph], bookmarks: list[Bookmark]) -> list[Block]:
         blocks = join_split_headings([self.block(paragraph) for paragraph in paragraphs])
@@ -84,9 +88,9 @@ class Layout:
         block.links = self.joiner.links(lines)
         block.confidence = self._by_number[lines[0].page].confidence
         if paragraph.rows:
-            block.kind, block.title = "table", _caption_title(self.text(paragraph.caption))
-            rows = (" | ".join([self.text(cell) for cell in row]).rstrip("| ") for row in paragraph.rows)
-            block.text = "\n".join(filter(None, [self.text(paragraph.caption), *rows]))
+            caption = self.text(paragraph.caption)
+            fill_table(block, caption, arrange(paragraph.rows, self._by_number[lines[0].page].rules, self.text))
+            block.kind, block.title = "table" if block.rows else "paragraph", _caption_title(caption)
             if sum(bool(_LEADERS.search(line.text)) for line in lines) and re.match(r"Contents\b", block.text):
                 block.role = "contents"
             return block
@@ -127,27 +131,3 @@ def _mark_notes(paragraphs: list[Paragraph], icons: list[Line]) -> None:
             if not paragraph.rows and 0 <= first.x0 - icon.x1 < 25 and -5 < icon.baseline - first.baseline < 32:
                 paragraph.role = _ICONS[icon.text]
                 break
-
-
-def join_continued_tables(blocks: list[Block]) -> list[Block]:
-    joined: list[Block] = []
-    last: Block | None = None
-    for block in blocks:
-        if last and block.kind == "table" and _continues_table(last, block, adjacent=joined[-1] is last):
-            printed = set(last.text.split("\n")[:4])
-            rows = block.text.split("\n")[bool(block.title) :]
-            last.text = "\n".join([last.text, *itertools.dropwhile(printed.__contains__, rows)])
-            last.lines += block.lines
-            last.links += block.links
-        else:
-            joined.append(block)
-            last = block if block.kind == "table" else last
-    return joined
-
-
-def _continues_table(first: Block, second: Block, *, adjacent: bool) -> bool:
-    if second.title:
-        says_so = re.search(r"\bcont(?:inued|\.|’d)", second.text.partition("\n")[0], re.I)
-        return bool(says_so or CAPTION.match(second.title)) and second.title.split()[:2] == first.title.split()[:2]
-    columns = [block.text.rpartition("\n")[2].count("|") for block in (first, second)]
-    return adjacent and second.page == first.lines[-1].page + 1 and abs(columns[0] - columns[1]) <= 1

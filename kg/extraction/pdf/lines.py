@@ -9,7 +9,8 @@ from typing import Any
 
 import pymupdf
 
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Span, Tag, rows_of, text_of
+from kg.extraction.pdf.numerals import mend_numerals
+from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Span, Tag, is_right_to_left, rows_of, text_of
 
 _BOLD = re.compile(r"Bold|Bd|Blk|Black|Heavy|Demi|Dem$|Medi(?!um)|Semibold|BX\d|\.BI?\b|-BI?$", re.I)
 _ITALIC = re.compile(r"Itali?|Obli|It$|TI\d|\.B?I\b")
@@ -17,9 +18,6 @@ _INLINE_TAGS = frozenset({"Span", "Link", "Reference", "Quote", "Code", "Em", "S
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 # Glyphs with no Unicode value, and private ones that mean nothing outside their font.
 _GARBLED = re.compile(f"(?![{BULLETS}])[\ufffd\ue000-\uf8ff]")
-_BASE = re.compile(r"(?:\d|(?<![\w.])[a-z])$")
-_EXPONENT = re.compile(r"^[−–-]?\d+")
-_SUPERSCRIPTS = str.maketrans("0123456789−–-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁻")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 
 
@@ -46,31 +44,6 @@ def _legible(text: str) -> tuple[str, int]:
     return kept, 0
 
 
-def is_overprinted(pieces: list[Line]) -> bool:
-    """Whether text is drawn again a hair's breadth away, to look bold."""
-    seen = [(piece.text[:3], piece.x0, piece.baseline) for piece in pieces]
-    return any(
-        a[0] == b[0] and abs(a[1] - b[1]) < 1.5 and abs(a[2] - b[2]) < 1.5 for a, b in itertools.pairwise(sorted(seen))
-    )
-
-
-def without_overprint(blocks: list[Any]) -> list[Any]:
-    """Text given character by character, as text again, with each character kept once."""
-    drawn: dict[str, list[tuple[float, float]]] = {}
-    for _, line in _tagged_lines(blocks, Tag(), itertools.count(1)):
-        for span in line["spans"]:
-            kept = []
-            for character in span["chars"]:
-                (x, y), places, near = character["origin"], drawn.setdefault(character["c"], []), span["size"] / 10
-                if not any(abs(x - a) < near and abs(y - b) < near for a, b in places):
-                    places.append((x, y))
-                    kept.append(character)
-            span["text"] = "".join(character["c"] for character in kept)
-            span["bbox"] = (*kept[0]["bbox"][:2], *kept[-1]["bbox"][2:]) if kept else span["bbox"]
-            span["flags"] |= pymupdf.TEXT_FONT_BOLD * (len(kept) < len(span["chars"]))
-    return blocks
-
-
 def _tagged_lines(blocks: list[Any], tag: Tag, numbers: Iterator[int]) -> Iterator[tuple[Tag, Any]]:
     for block in blocks:
         if "lines" in block:
@@ -89,7 +62,7 @@ def _enter(tag: Tag, name: str, number: int) -> Tag:
     elif name == "TR":
         inner.row, inner.cell = number, 0
     elif name in ("TD", "TH"):
-        inner.cell = number
+        inner.cell, inner.is_header = number, name == "TH"
     elif name == "Figure":
         inner.in_figure = True
     elif name[:1] == "H" and name[1:].isdigit():
@@ -115,9 +88,6 @@ def _line(page: int, raw: Any, tag: Tag) -> Line | None:
             spans[-1].text += text
         elif text.strip():
             bold, italic = _style(piece["font"], flags)
-            # Flattened, a power or a footnote mark would change the number before it.
-            if flags & 1 and spans and piece["size"] < 0.9 * spans[-1].size and _BASE.search(spans[-1].text):
-                text = _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), text)
             spans.append(Span(text, box[0], box[2], piece["size"], piece["font"], bold, italic, bool(flags & 1)))
     visible = [span for span in spans if span.size > 1]
     if main is None or not visible:
@@ -126,10 +96,31 @@ def _line(page: int, raw: Any, tag: Tag) -> Line | None:
     upright = raw["dir"][0] > 0.9
     # Fonts claim all sorts of heights, so an upright line's comes from its size.
     y0, y1 = (baseline - 0.85 * size, baseline + 0.25 * size) if upright else (raw["bbox"][1], raw["bbox"][3])
-    return Line(page, spans, visible[0].x0, y0, visible[-1].x1, y1, baseline, size, text_of(spans), tag, upright)
+    x0, x1 = min([span.x0 for span in visible]), max([span.x1 for span in visible])
+    line = Line(page, spans, x0, y0, x1, y1, baseline, size, text_of(spans), tag, upright)
+    if main["color"] or main["alpha"] < 255 or raw["dir"][1]:
+        line.is_slanted = min(map(abs, raw["dir"])) > 0.15
+        line.is_pale = main["alpha"] < 180 or sum(pymupdf.sRGB_to_rgb(main["color"])) > 3 * 140
+    return line
 
 
-def join_pieces(pieces: list[Line]) -> list[Line]:
+def whole_lines(pieces: list[Line], *, is_tagged: bool) -> list[Line]:
+    lines = _join_pieces(pieces) if is_tagged else _join_scattered(_join_pieces(pieces))
+    for line in lines:
+        mend_numerals(line)
+        if len(line.spans) > 1 and is_right_to_left(line.text):
+            _read_leftwards(line)
+    return lines
+
+
+def _read_leftwards(line: Line) -> None:
+    line.spans.sort(key=lambda span: -span.x1)
+    for span, following in itertools.pairwise(line.spans):
+        span.text += " " * (span.x0 - following.x1 > 0.15 * line.size)
+    line.text = text_of(line.spans)
+
+
+def _join_pieces(pieces: list[Line]) -> list[Line]:
     """Mend the lines that a link, a tag, a list label or wide justification broke."""
     lines: list[Line] = []
     for piece in pieces:
@@ -143,7 +134,7 @@ def join_pieces(pieces: list[Line]) -> list[Line]:
     return lines
 
 
-def join_scattered(lines: list[Line]) -> list[Line]:
+def _join_scattered(lines: list[Line]) -> list[Line]:
     """Mend the lines whose italics or superscripts were drawn at another time than the rest."""
     absorbed: set[Line] = set()
     for row in rows_of([line for line in lines if line.upright]):

@@ -1,8 +1,13 @@
 """A PDF page as styled lines with their places."""
 
+import itertools
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import pymupdf
 
 from kg.extraction.blocks import FROM_LAYOUT, Link
 
@@ -10,6 +15,9 @@ Rect = tuple[float, float, float, float]
 
 BULLETS = "•◦▪▫■□●○‣⁃∙·➢➤►✓\uf0a7\uf0b7\uf0d8\uf076"
 LIST_LABEL = re.compile(rf"[{BULLETS}]|(?:[–—*-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)])(?=\s|$)")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+# Stands on both sides of struck-out words, as in Markdown.
+STRUCK = "~~"
 
 
 @dataclass(slots=True)
@@ -34,6 +42,7 @@ class Tag:
     table: int = 0
     row: int = 0
     cell: int = 0
+    is_header: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -50,20 +59,19 @@ class Line:
     tag: Tag
     upright: bool = True
     links: list[Link] = field(default_factory=list)
-    # On a page that was turned upright to be read: the angle, and the page's size once turned.
-    turned: tuple[int, float, float] | None = None
+    is_slanted: bool = False
+    # Light or translucent.
+    is_pale: bool = False
+    # On a page that was turned to be read: the matrix that turns it back.
+    to_page: pymupdf.Matrix | None = None
+    # The left and right edges of each word, where they are known.
+    word_edges: list[tuple[float, float]] | None = None
 
     @property
     def rect(self) -> Rect:
         """The line's place on the page as a viewer shows it."""
-        angle, width, height = self.turned or (0, 0, 0)
-        if angle == 90:
-            return self.y0, width - self.x1, self.y1, width - self.x0
-        if angle == 270:
-            return height - self.y1, self.x0, height - self.y0, self.x1
-        if angle == 180:
-            return width - self.x1, height - self.y1, width - self.x0, height - self.y0
-        return self.x0, self.y0, self.x1, self.y1
+        own = self.x0, self.y0, self.x1, self.y1
+        return own if self.to_page is None else tuple(pymupdf.Rect(own) * self.to_page)
 
     @property
     def font(self) -> str:
@@ -93,15 +101,32 @@ class Line:
 
     def extend(self, other: "Line") -> None:
         """Take in the piece of the row that follows."""
+        if other.size < 0.9 * self.size and other.baseline < self.baseline - 0.15 * self.size and other.text.isdigit():
+            other.spans[0].raised = True
+        self.word_edges = self.word_edges and other.word_edges and self.word_edges + other.word_edges
         if other.x0 - self.x1 > 0.15 * self.size and not self.spans[-1].text.endswith(" "):
             self.spans[-1].text += " "
-        if len(other.text) > len(self.text):
+        if len(other.text) > len(self.text) and not other.spans[0].raised:
             self.size, self.baseline, self.y0, self.y1 = other.size, other.baseline, other.y0, other.y1
             self.tag = other.tag
         self.spans += other.spans
         self.links += other.links
         self.x0, self.x1 = min(self.x0, other.x0), max(self.x1, other.x1)
         self.text = text_of(self.spans)
+
+
+# A table's cells, row by row.
+Rows = list[list[list[Line]]]
+
+
+class Drawn(NamedTuple):
+    """A piece of text as the PDF draws it, before anything is joined or dropped."""
+
+    text: str
+    x0: float
+    y0: float
+    x1: float
+    y1: float
 
 
 @dataclass(slots=True)
@@ -114,6 +139,9 @@ class Page:
     rules: list[Rect] = field(default_factory=list)
     confidence: float = FROM_LAYOUT
     has_form_values: bool = False
+    drawn: list[Drawn] = field(default_factory=list)
+    # Where its links to the web lead.
+    addresses: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,8 +167,48 @@ def has_letters(text: str) -> bool:
     return _LETTER.search(text) is not None
 
 
+def is_right_to_left(text: str) -> bool:
+    return not text.isascii() and len(RIGHT_TO_LEFT.findall(text)) > len(re.findall("[A-Za-z]", text))
+
+
 def text_of(spans: list[Span]) -> str:
     return " ".join("".join([span.text for span in spans]).split())
+
+
+def words_of(line: Line) -> list[Line]:
+    """Each word as a line of its own, taking a span's letters as equally wide where nothing better is known."""
+    words: list[Line] = []
+    is_open = False
+    for span in line.spans:
+        pitch = (span.x1 - span.x0) / max(1, len(span.text))
+        for word in re.finditer(r"\S+", span.text):
+            part = replace(span, text=word[0], x0=span.x0 + pitch * word.start(), x1=span.x0 + pitch * word.end())
+            if is_open and word.start() == 0:
+                words[-1].spans.append(part)
+                words[-1].x1, words[-1].text = part.x1, words[-1].text + part.text
+            else:
+                words.append(replace(line, spans=[part], x0=part.x0, x1=part.x1, text=part.text, links=[]))
+        is_open = bool(words) and not span.text[-1:].isspace()
+    if line.word_edges and len(line.word_edges) == len(words):
+        for own, edges in zip(words, line.word_edges, strict=True):
+            own.x0, own.x1 = edges
+    return words
+
+
+def split_line(line: Line, is_cut: Callable[[Line, Line], bool]) -> list[Line]:
+    """Cut a line between each two words for which `is_cut` holds."""
+    words = words_of(line)
+    cuts = [at for at in range(1, len(words)) if is_cut(words[at - 1], words[at])]
+    if not cuts:
+        return [line]
+    parts = []
+    for start, end in itertools.pairwise([0, *cuts, len(words)]):
+        for word in words[start:end]:
+            word.spans[-1].text += " "
+        spans = [span for word in words[start:end] for span in word.spans]
+        parts.append(replace(line, spans=spans, x0=words[start].x0, x1=words[end - 1].x1, text=text_of(spans)))
+        parts[-1].word_edges = [(word.x0, word.x1) for word in words[start:end]]
+    return parts
 
 
 def bounds(lines: list[Line]) -> Rect:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, has_letters, rows_of
+from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Rows, has_letters, rows_of
 from kg.extraction.sentences import ends_sentence
 
 _ITEM_END = re.compile(r"(?:[;,]|[;,] (?:and|or|plus|minus))$")
@@ -16,8 +16,7 @@ _LEADER = re.compile(r"(?:\. ?){4}")
 class Paragraph:
     lines: list[Line]
     role: str = ""
-    # A table's cells, row by row.
-    rows: list[list[list[Line]]] = field(default_factory=list)
+    rows: Rows = field(default_factory=list)
     caption: list[Line] = field(default_factory=list)
 
     @property

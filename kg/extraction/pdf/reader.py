@@ -2,23 +2,30 @@
 
 import functools
 import itertools
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from typing import Any
 
 import pymupdf
 
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.blocks import FROM_LAYOUT, FROM_OCR, FROM_TAGS, Link
+from kg.extraction.pdf.characters import needs_repair, repaired, strokes_through
 from kg.extraction.pdf.floats import CAPTION
-from kg.extraction.pdf.lines import is_overprinted, join_pieces, join_scattered, read_pieces, without_overprint
-from kg.extraction.pdf.page import Bookmark, Line, Page, Pdf, Rect
+from kg.extraction.pdf.lines import read_pieces, whole_lines
+from kg.extraction.pdf.ornaments import drop_line_numbers, watermarks, with_drop_caps
+from kg.extraction.pdf.page import Bookmark, Drawn, Line, Page, Pdf, Rect
 
 MAX_PAGES = 10_000
 
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE | pymupdf.TEXT_COLLECT_STRUCTURE
-_OCR_DPI = 300
+_MOST_CELL_WORDS = 14
+_GARBLED = "garbled text was left out, as its font does not say which letters it draws; export it again or OCR it"
+_NO_OCR = "a scanned image needs OCR; install Tesseract (apt install tesseract-ocr) and add the file again"
+_POOR_OCR = (
+    "OCR is poor, so words may be wrong or missing; scan it again more sharply, or name its language in KG_OCR_LANGUAGE"
+)
 
 # MuPDF would print its complaints to stdout, where results go.
 pymupdf.TOOLS.mupdf_display_errors(False)
@@ -38,13 +45,10 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
             raise LockedFileError(f"{cause}; give the right one with --password")
         if len(document) > MAX_PAGES:
             raise UnreadableFileError(f"it has {len(document):,} pages and the limit is {MAX_PAGES:,}; split it")
-        heights = functools.cache(lambda number: document.page_cropbox(number).height)
-        problems: dict[str, list[int]] = defaultdict(list)
-        is_filled_in = any(map(_is_filled_in, document))
-        pages = [_read_page(page, heights, problems) for page in document]
-        reports = [
-            f"page{'s' * (len(numbers) > 1)} {_listed(numbers)}: {problem}" for problem, numbers in problems.items()
-        ]
+        is_filled_in, reader = any(map(_is_filled_in, document)), _PageReader(document)
+        pages = list(map(reader.read, document))
+        drop_line_numbers(pages)
+        reports = [f"{pages_listed(numbers)}: {problem}" for problem, numbers in reader.problems.items()]
         return Pdf(pages, _bookmarks(document), reports, is_filled_in, bool(document.is_form_pdf))
 
 
@@ -58,51 +62,103 @@ def _is_filled_in(page: pymupdf.Page) -> bool:
     return any(value.strip() not in ("", "Off") for value in values)
 
 
-def _read_page(source: pymupdf.Page, heights: Callable[[int], float], problems: dict[str, list[int]]) -> Page:
-    number = source.number + 1
-    if source.rotation:
-        source.remove_rotation()
-    pieces, garbled = _pieces(source)
-    turn = _turn(source, pieces)
-    if turn:
-        source.set_rotation(turn)
-        source.remove_rotation()
-        pieces, garbled = _pieces(source)
-    # A few unknown glyphs among good text are the pieces of large brackets and operators.
-    if garbled > 15 or (garbled and not pieces):
-        problems[
-            "garbled text was left out, as its font does not say which letters it draws; export it again or OCR it"
-        ].append(number)
-    confidence = FROM_TAGS if len({piece.tag.element for piece in pieces}) > 1 else FROM_LAYOUT
-    if not garbled and _is_scan(source, pieces):
+class _PageReader:
+    def __init__(self, document: pymupdf.Document) -> None:
+        self._heights = functools.cache(lambda number: document.page_cropbox(number).height)
+        # A scan's pages mostly lie the same way, so the turn that last worked is tried first.
+        self._turns = [0, 90, 270, 180]
+        self.problems: dict[str, list[int]] = defaultdict(list)
+
+    def read(self, source: pymupdf.Page) -> Page:
+        if source.rotation:
+            source.remove_rotation()
+        rules = _rules(source)
+        pieces, garbled = _pieces(source, rules)
+        if turn := _turn(source, pieces):
+            source.set_rotation(turn)
+            to_page = source.derotation_matrix
+            source.remove_rotation()
+            rules = _rules(source)
+            pieces, garbled = _pieces(source, rules)
+            for piece in pieces:
+                piece.to_page = to_page
+        page = Page(source.number + 1, source.rect.width, source.rect.height, [], rules)
+        page.confidence = FROM_TAGS if _is_tagged(pieces) else FROM_LAYOUT
+        # A few unknown glyphs among good text are the pieces of large brackets and operators.
+        if garbled > 15 or (garbled and not pieces):
+            self.problems[_GARBLED].append(page.number)
+        if not garbled and not turn and _is_scan(source, pieces):
+            pieces = self._with_ocr(source, page, pieces)
+        page.drawn = [Drawn(piece.text, piece.x0, piece.y0, piece.x1, piece.y1) for piece in pieces]
+        if marks := watermarks(pieces):
+            pieces = [piece for piece in pieces if piece not in marks]
+        page.lines = whole_lines(with_drop_caps(pieces), is_tagged=page.confidence == FROM_TAGS)
+        page.has_form_values = bool(source.first_widget) and page.confidence != FROM_TAGS
+        _attach_links(source, page, self._heights)
+        return page
+
+    def _with_ocr(self, source: pymupdf.Page, page: Page, real: list[Line]) -> list[Line]:
+        """Real text is never replaced. It may be a stamp on a scan, or all that a slide says over its background."""
+        from kg.extraction.pdf.ocr import read_scan
+        from kg.extraction.pdf.tesseract import NoOcrError
+
+        is_stamp = sum(piece.words for piece in real) < 3 or max(piece.size for piece in real) < 15
         try:
-            scanned = source.get_textpage_ocr(
-                flags=_FLAGS, dpi=_OCR_DPI, full=True, language=os.environ.get("KG_OCR_LANGUAGE", "eng")
-            )
-            pieces, confidence = read_pieces(number, source.get_text("dict", textpage=scanned)["blocks"])[0], FROM_OCR
-        except (RuntimeError, pymupdf.mupdf.FzErrorBase):
-            problems[
-                "a scanned image needs OCR; install Tesseract (apt install tesseract-ocr) and add the file again"
-            ].append(number)
-    lines = join_pieces(pieces) if confidence == FROM_TAGS else join_scattered(join_pieces(pieces))
-    page = Page(number, source.rect.width, source.rect.height, lines, _rules(source), confidence)
-    page.has_form_values = bool(source.first_widget) and confidence != FROM_TAGS
-    for line in lines if turn else []:
-        line.turned = turn, page.width, page.height
-    _attach_links(source, page.lines, heights)
-    return page
+            scan = read_scan(source, self._turns if is_stamp else [0], [piece.rect for piece in real])
+        except NoOcrError:
+            self.problems[_NO_OCR].append(page.number)
+            return real
+        if not is_stamp and (scan.is_poor or scan.sure_words < 3):
+            return real
+        if scan.is_poor:
+            self.problems[_POOR_OCR].append(page.number)
+        self._turns.sort(key=lambda turn: turn != scan.turn)
+        page.width, page.height, page.rules, page.confidence = scan.width, scan.height, scan.rules, FROM_OCR
+        for piece in real:
+            piece.upright &= not scan.turn
+        return scan.pieces + real
 
 
-def _pieces(source: pymupdf.Page) -> tuple[list[Line], int]:
-    pieces, garbled = read_pieces(source.number + 1, source.get_text("dict", flags=_FLAGS)["blocks"])
-    if is_overprinted(pieces):
-        return read_pieces(source.number + 1, without_overprint(source.get_text("rawdict", flags=_FLAGS)["blocks"]))
+def _is_tagged(pieces: list[Line]) -> bool:
+    return len({piece.tag.element for piece in pieces}) > 1
+
+
+def _pieces(source: pymupdf.Page, rules: list[Rect], flags: int = _FLAGS) -> tuple[list[Line], int]:
+    number, text = source.number + 1, source.get_textpage(flags=flags)
+    pieces, garbled = read_pieces(number, text.extractDICT()["blocks"])
+    # MuPDF repeats the text that a tag says it stands for, once for each piece of what is printed.
+    if flags == _FLAGS and any(map(_is_crammed, pieces)):
+        printed, unknown = _pieces(source, rules, _FLAGS | pymupdf.TEXT_IGNORE_ACTUALTEXT)
+        if unknown <= garbled and _letters(printed) < _letters(pieces) - 3:
+            return printed, unknown
+    if needs_repair(pieces, strokes := strokes_through(pieces, rules)):
+        pieces, garbled = read_pieces(number, repaired(text.extractRAWDICT()["blocks"], strokes))
+    if not _is_tagged(pieces):
+        _place_words(pieces, text.extractWORDS())
     return pieces, garbled
+
+
+def _is_crammed(piece: Line) -> bool:
+    """Whether a piece has more letters than its width could hold."""
+    return piece.upright and piece.x1 - piece.x0 < 0.28 * piece.size * len(piece.text) and _letters([piece]) > 5
+
+
+def _letters(pieces: list[Line]) -> int:
+    return sum(len(re.findall(r"\w", piece.text)) for piece in pieces)
+
+
+def _place_words(pieces: list[Line], words: list[Any]) -> None:
+    """Without tags, only the gaps between words tell the cells of a tight table apart."""
+    lines = (list(line) for _, line in itertools.groupby(words, key=lambda word: word[5:7]))
+    by_end = {(line[-1][4], round(line[0][0]), len(line)): line for line in lines if len(line) <= _MOST_CELL_WORDS}
+    for piece in pieces:
+        if line := by_end.get((piece.text.rpartition(" ")[2], round(piece.x0), piece.words)):
+            piece.word_edges = [(word[0], word[2]) for word in line]
 
 
 def _turn(source: pymupdf.Page, pieces: list[Line]) -> int:
     """The rotation that brings a page upright, if most of its text is set sideways, as a wide table may be."""
-    if sum(len(piece.text) * (-1 if piece.upright else 1) for piece in pieces) <= 0:
+    if sum(len(piece.text) * (-1 if piece.upright else 1) for piece in pieces if not piece.is_slanted) <= 0:
         return 0
     # Under an upright caption, the sideways text is a figure's labels.
     if any(piece.upright and CAPTION.match(piece.text) for piece in pieces):
@@ -121,12 +177,13 @@ def _is_scan(source: pymupdf.Page, pieces: list[Line]) -> bool:
     return bool(covered > (0.8 if letters else 0.02) * abs(source.rect))
 
 
-def _listed(numbers: list[int]) -> str:
+def pages_listed(numbers: list[int]) -> str:
     runs = [
         [number for _, number in run]
         for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"
 
 
 def _rules(page: pymupdf.Page) -> list[Rect]:
@@ -135,6 +192,9 @@ def _rules(page: pymupdf.Page) -> list[Rect]:
         for item in path["items"]:
             if item[0] == "l":
                 (x0, x1), (y0, y1) = sorted((item[1][0], item[2][0])), sorted((item[1][1], item[2][1]))
+                # Some typesetters draw an upright rule as a very short, very thick line across.
+                if x1 - x0 <= 3 and y0 == y1 and (thickness := path.get("width") or 0) > 3:
+                    y0, y1 = y0 - thickness / 2, y1 + thickness / 2
             elif item[0] == "re":
                 (x0, x1), (y0, y1) = sorted(item[1][0::2]), sorted(item[1][1::2])
             else:
@@ -146,15 +206,16 @@ def _rules(page: pymupdf.Page) -> list[Rect]:
     return rules
 
 
-def _attach_links(page: pymupdf.Page, lines: list[Line], heights: Callable[[int], float]) -> None:
-    for link in page.get_links():
+def _attach_links(source: pymupdf.Page, page: Page, heights: Callable[[int], float]) -> None:
+    for link in source.get_links():
+        page.addresses += [link["uri"]] if link.get("uri") else []
         target = link.get("page")
         if not isinstance(target, int) or target < 0 or "to" not in link or "file" in link:
             continue
         x0, y0, x1, y1 = link["from"]
         # A named destination is measured from the foot of its page.
         y = heights(target) - link["to"].y if link["kind"] == pymupdf.LINK_NAMED else link["to"].y
-        for line in lines:
+        for line in page.lines:
             if y0 <= line.baseline - 0.3 * line.size <= y1 and line.x0 < x1 and line.x1 > x0:
                 if label := _text_between(line, x0, x1):
                     line.links.append(Link(label, target + 1, round(y, 1)))

@@ -1,57 +1,59 @@
-"""Find a page's tables: from its tags, or from its ruled grids with pdfplumber's cell finder."""
+"""Find a page's tables: from its tags, from its ruled grids with pdfplumber's cell finder, or by alignment."""
 
 import itertools
 import re
 from typing import Any
 
-from kg.extraction.pdf.page import Line, Page, Rect, bounds, rows_of
+from kg.extraction.pdf.borderless import borderless_tables, header_above
+from kg.extraction.pdf.page import LIST_LABEL, Line, Page, Rect, Rows, Tag, bounds, rows_of, split_line
 from kg.extraction.pdf.paragraphs import Paragraph
-
-Rows = list[list[list[Line]]]
+from kg.figures import is_figure, number_in
 
 _LEADER = ". ."
 _MAX_RULES = 3000
 
 
-def find_tables(page: Page) -> list[Paragraph]:
-    return _tagged_tables(page.lines) or _ruled_tables(page)
+def find_tables(page: Page, *, borderless: bool) -> list[Paragraph]:
+    tables = _tagged_tables(page.lines) or _ruled_tables(page)
+    for table in tables:
+        if not table.caption and _lacks_header(table.rows):
+            table.rows[:0] = header_above(table.rows, _outside(tables, page.lines))
+            table.lines = table_of(table.rows).lines
+    for rows in borderless_tables(_outside(tables, page.lines)) if borderless else []:
+        below = table_of(rows)
+        if head := next((table for table in tables if _is_header_of(table, below)), None):
+            head.rows += rows
+            head.lines += below.lines
+        else:
+            tables.append(below)
+    return tables
 
 
 def table_of(rows: Rows, caption: list[Line] | None = None) -> Paragraph:
     lines = [line for row in rows for cell in row for line in cell]
-    return Paragraph((caption or []) + lines, rows=_in_columns(rows), caption=caption or [])
+    return Paragraph((caption or []) + lines, rows=rows, caption=caption or [])
 
 
-def _in_columns(rows: Rows) -> Rows:
-    """Give a row of figures its empty cells, by where they stand under the fullest row. Else they shift left."""
-    spread = [_side_by_side(row) for row in rows]
-    fullest = max(spread, key=len, default=[])
-    if len(fullest) < 3 or any(cell[0].page != fullest[0][0].page for row in spread for cell in row):
-        return rows
-    centres = [_centre(cell) for cell in fullest]
-    placed = []
-    for row, cells in zip(rows, spread, strict=True):
-        columns = [min(range(len(centres)), key=lambda at: abs(centres[at] - _centre(cell))) for cell in cells]
-        if columns and cells[0][0].x0 <= centres[0]:
-            columns[0] = 0
-        fits = len(cells) > 1 and all(left < right for left, right in itertools.pairwise(columns))
-        by_column = dict(zip(columns, cells, strict=True))
-        placed.append([by_column.get(at, []) for at in range(len(centres))] if fits else row)
-    return placed
+def _outside(tables: list[Paragraph], lines: list[Line]) -> list[Line]:
+    taken = {line for table in tables for line in table.lines}
+    return [line for line in lines if line not in taken]
 
 
-def _side_by_side(row: list[list[Line]]) -> list[list[Line]]:
-    """The cells that hold text. One rule may enclose several short columns."""
-    cells: list[list[Line]] = []
-    for cell in filter(None, row):
-        is_several = all(line.words <= 2 and line.same_row(cell[0]) for line in cell)
-        cells += [[line] for line in cell] if is_several else [cell]
-    return cells
+def _figures_in(row: list[list[Line]]) -> int:
+    return sum(len(cell) == 1 and is_figure(cell[0].text) and not LIST_LABEL.match(cell[0].text) for cell in row)
 
 
-def _centre(cell: list[Line]) -> float:
-    x0, _, x1, _ = bounds(cell)
-    return (x0 + x1) / 2
+def _lacks_header(rows: Rows) -> bool:
+    """A header that is printed again over each part of a table is left out of the tags, and may lie over the grid."""
+    first = next((row for row in rows if len(row) > 1), [])
+    return _figures_in(first) >= max(2, len(first) - 1)
+
+
+def _is_header_of(grid: Paragraph, below: Paragraph) -> bool:
+    """A table may rule its header and nothing else."""
+    (x0, _, x1, bottom), (left, top, right, _) = bounds(grid.lines), bounds(below.lines)
+    is_over = 0 < top - bottom < 3 * below.size and min(x1, right) - max(x0, left) > 0.7 * (right - left)
+    return is_over and all(_figures_in(row) < 2 for row in grid.rows)
 
 
 def unruled_rows(lines: list[Line]) -> Rows:
@@ -86,33 +88,63 @@ def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
     for number, group in itertools.groupby(lines, key=lambda line: line.tag.table):
         members = list(group) if number else []
         rows = [
-            [list(cell) for _, cell in itertools.groupby(row, key=lambda line: line.tag.cell)]
+            [_own_lines(list(cell)) for _, cell in itertools.groupby(row, key=lambda line: line.tag.cell)]
             for _, row in itertools.groupby([line for line in members if line.tag.cell], key=lambda line: line.tag.row)
         ]
         # A table of one column is only a frame around prose, and one of one row a way to lay out a title.
         if len(rows) > 1 and any(len(row) > 1 for row in rows):
             caption = list(itertools.takewhile(lambda line: not line.tag.cell, members))
-            tables.append(_with_title_row(rows, caption))
+            first, *rest = _panels(rows)
+            tables += [_with_title_row(first, caption), *map(table_of, rest)]
     return tables
 
 
+def _own_lines(cell: list[Line]) -> list[Line]:
+    """MuPDF gives untagged text, such as a running foot, the tag of the cell that was drawn before it."""
+    for at in range(1, len(cell)):
+        line, (x0, top, x1, bottom) = cell[at], bounds(cell[:at])
+        is_beside = line.x0 > x1 or line.x1 < x0
+        is_far = line.y0 - bottom > (3 if is_beside else 6) * line.size or (is_beside and top - line.y1 > line.size)
+        if is_far and all(other.tag.element == cell[at - 1].tag.element for other in cell[at:]):
+            for other in cell[at:]:
+                other.tag = Tag()
+            return cell[:at]
+    return cell
+
+
+def _panels(rows: Rows) -> list[Rows]:
+    """A long, narrow table runs on in the page's next column."""
+    panels = [rows[:1]]
+    for above, row in itertools.pairwise(rows):
+        (_, top, x1, _), (x0, _, _, bottom) = (bounds([line for cell in r for line in cell]) for r in (above, row))
+        if bottom < top and x0 > x1:
+            panels.append([])
+        panels[-1].append(row)
+    return panels
+
+
 def _spread(row: list[list[Line]]) -> Rows:
-    """A grid may leave its whole header as one cell."""
+    """One cell of a grid may hold several short columns, as a header often does. Then the printed rows count."""
     lines = [line for cell in row for line in cell]
-    is_crowded = any(len(pieces) > 4 for cell in row for pieces in rows_of(cell))
-    is_header = is_crowded and (len(row) == 1 or all(line.words <= 3 for line in lines))
-    if not is_header or any(_LEADER in line.text for line in lines):
+    crowded = [pieces for cell in row for pieces in rows_of(cell) if len(pieces) > 1]
+    are_columns = any(
+        len(pieces) > 4 or all(line.words <= 3 and not LIST_LABEL.fullmatch(line.text) for line in pieces)
+        for pieces in crowded
+    )
+    is_brief = len(row) == 1 or all(line.words <= 3 for line in lines) or len(rows_of(lines)) == 1
+    if not are_columns or not is_brief or any(_LEADER in line.text for line in lines):
         return [row]
     return [[[line] for line in pieces] for pieces in rows_of(lines)]
 
 
 def _with_title_row(rows: Rows, caption: list[Line]) -> Paragraph:
     """A first cell in larger bold type is the table's title."""
+    rows = [cells for row in rows if (cells := list(filter(None, row)))]
     first = rows[0][0]
     if not caption and len(rows) > 1:
         usual = sorted(line.size for row in rows[1:] for cell in row for line in cell)
         title = list(itertools.takewhile(lambda line: line.bold and line.size > 1.1 * usual[len(usual) // 2], first))
-        if title and len(rows[0]) <= 3:
+        if title and len(rows[0]) <= 3 and not is_figure(title[0].text):
             rest = [cell for cell in [first[len(title) :], *rows[0][1:]] if cell]
             return table_of([row for row in [rest, *rows[1:]] if row], title)
     return table_of(rows, caption)
@@ -125,10 +157,12 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     from pdfplumber import table as plumber  # slow to import, and most pages have no grid
 
     edges = plumber.merge_edges([_edge(rule) for rule in page.rules], 3, 3, 3, 3)
+    edges = plumber.merge_edges([*edges, *map(_edge, _open_sides(edges))], 3, 3, 3, 3)
     cells = plumber.intersections_to_cells(plumber.edges_to_intersections(edges, 3, 3))
+    page.lines = [part for line in page.lines for part in _cut_at_sides(line, cells)]
     tables, free = [], list(page.lines)
     for grid in plumber.cells_to_tables(cells):
-        rows = _fill(sorted([*grid, *_open_sides(grid, edges)], key=lambda cell: (cell[1], cell[0])), free)
+        rows = _fill(sorted(grid, key=lambda cell: (cell[1], cell[0])), free)
         if sum(len(row) > 1 for row in rows) >= 2:
             tables.append(_with_title_row(rows, []))
             taken = set(tables[-1].lines)
@@ -136,13 +170,30 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     return tables
 
 
-def _open_sides(grid: list[Rect], edges: list[dict[str, Any]]) -> list[Rect]:
-    """The outer cells of a table that has no rule at its sides. Its top rule shows how wide it is."""
-    left, top, right = min(c[0] for c in grid), min(c[1] for c in grid), max(c[2] for c in grid)
-    across = [e for e in edges if e["orientation"] == "h" and abs(e["top"] - top) < 4 and e["x0"] <= left < e["x1"]]
-    start, end = min([left, *(e["x0"] for e in across)]), max([right, *(e["x1"] for e in across)])
-    before = [(start, cell[1], left, cell[3]) for cell in grid if cell[0] == left > start + 15]
-    return before + [(right, cell[1], end, cell[3]) for cell in grid if cell[2] == right < end - 15]
+def _cut_at_sides(line: Line, grid: list[Rect]) -> list[Line]:
+    """The words of two cells may stand so close that they come as one line."""
+    if not line.word_edges or line.words == 1:
+        return [line]
+    sides = [cell[0] for cell in grid if line.x0 < cell[0] < line.x1 and cell[1] < line.baseline - 1 < cell[3]]
+    return split_line(line, lambda left, right: any(left.x1 - 1 < x < right.x0 + 1 for x in sides)) if sides else [line]
+
+
+def _open_sides(edges: list[dict[str, Any]]) -> list[Rect]:
+    """The sides of a table that has no rule there. They join the ends of the rules that its upright rules meet."""
+    across = [edge for edge in edges if edge["orientation"] == "h"]
+    sides = set()
+    for edge in (edge for edge in edges if edge["orientation"] == "v"):
+        met = [
+            other
+            for other in across
+            if edge["top"] - 4 < other["top"] < edge["bottom"] + 4 and other["x0"] - 3 < edge["x0"] < other["x1"] + 3
+        ]
+        for end in ("x0", "x1"):
+            outermost = max((other[end] for other in met), key=lambda x: abs(x - edge["x0"]), default=edge["x0"])
+            tops = [other["top"] for other in met if abs(other[end] - outermost) < 3]
+            if len(tops) > 1 and abs(outermost - edge["x0"]) > 15:
+                sides.add((outermost, min(tops), outermost, max(tops)))
+    return sorted(sides)
 
 
 def _edge(rule: Rect) -> dict[str, Any]:
@@ -172,6 +223,7 @@ def _unstack(cells: list[list[Line]]) -> Rows:
     """A grid may rule its columns and not its rows. Then each printed row of figures is a row."""
     printed = rows_of([line for cell in cells for line in cell])
     figures = max((sum(bool(re.fullmatch(r"[\W\d]+", line.text)) for line in cell) for cell in cells), default=0)
-    if figures < 3 or figures < 0.5 * len(printed):
+    pairs = sum(len(cell) == 2 and all(number_in(line.text) is not None for line in cell) for cell in cells)
+    if (figures < 3 and pairs < 3) or figures < 0.5 * len(printed):
         return [cells]
     return [[[line for line in cell if line in row] for cell in cells] for row in printed]

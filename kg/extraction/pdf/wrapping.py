@@ -5,30 +5,41 @@ import re
 from collections.abc import Iterable
 
 from kg.extraction.blocks import Link
-from kg.extraction.pdf.page import Line
+from kg.extraction.pdf.page import STRUCK, Line, Page
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)[-‐]$")
 _SCRIPT_TURNS = re.compile(r"(?<=[A-Za-z])(?=[\u0590-\u06ff])|(?<=[\u0590-\u06ff])(?=[A-Za-z])")
+_ADDRESS = re.compile(r"https?:|www\.|\w\.(?:gov|com|org|edu|net|io)/|\w@\w")
+# "gov/forms", "ac.uk", "html"; but not the first word of the next sentence.
+_REST_OF_ADDRESS = re.compile(r"[a-z\d/][\w-]*[./=][\w/]|(?:gov|com|org|edu|net|io|html?|pdf|aspx?|php)\b|/")
 _UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
 
 
 class Joiner:
     """Tells a typesetter's hyphen from an author's by how the document spells the word elsewhere."""
 
-    def __init__(self, lines: Iterable[Line]) -> None:
-        whole = re.sub(r"\S*[-‐\xad]\n\S+", " ", "\n".join([line.text for line in lines]))
-        self._words = set(_WORD.findall(" ".join(set(whole.lower().split()))))
+    def __init__(self, pages: list[Page]) -> None:
+        whole = re.sub(r"\S*[-‐\xad]\n\S+", " ", "\n".join([line.text for page in pages for line in page.lines]))
+        tokens = set(whole.lower().split())
+        self._words = set(_WORD.findall(" ".join(tokens)))
+        linked = {address.lower() for page in pages for address in page.addresses}
+        self._addresses = " ".join(linked.union(token for token in tokens if "/" in token))
         self._pairs = {pair for word in self._words if "-" in word for pair in _hyphenated_pairs(word)}
 
     def join(self, texts: Iterable[str]) -> str:
         joined = ""
         for text in texts:
+            if joined.endswith(STRUCK) and text.startswith(STRUCK):
+                joined, text = joined.removesuffix(STRUCK), text.removeprefix(STRUCK)
             joined = self._ending(joined, text) + text if joined else text
+        joined = joined.replace(f"{STRUCK} {STRUCK}", " ").replace(STRUCK * 2, "")
         return joined if joined.isascii() else _SCRIPT_TURNS.sub(" ", joined.replace("\xad", ""))
 
     def _ending(self, text: str, following: str) -> str:
         last = text[-1]
+        if not last.isalnum() and _ADDRESS.search(start := text[-300:].rpartition(" ")[2]):
+            return text.removesuffix(start) + self._address_ending(start, following.partition(" ")[0])
         if last in "-‐" and text[-2:-1].strip():
             head, tail = _BROKEN.search(text[-40:]), _WORD.match(following)
             if tail and tail[0] in ("and", "or", "to") and not (head and (head[1] + tail[0]).lower() in self._words):
@@ -37,6 +48,18 @@ class Joiner:
         if last == "\xad" or (last in "—–/" and text[-2:-1].strip()):
             return text
         return text if _UNSPACED.match(last) and _UNSPACED.match(following) else text + " "
+
+    def _address_ending(self, start: str, rest: str) -> str:
+        """An address breaks after its own hyphens and dots, and only seldom takes a typesetter's hyphen."""
+        key, tail = start.lower().lstrip("(<“"), rest.lower().rstrip(".,;)>”")
+        if start[-1] not in "-‐":
+            goes_on = start[-1] in "/_=&~#\xad" or (start[-1] in ".?:" and _REST_OF_ADDRESS.match(rest))
+            return start if goes_on else f"{start} "
+        if key + tail in self._addresses or key[:-1] + tail in self._addresses:
+            return start if key + tail in self._addresses else start[:-1]
+        halves = re.split(r"\W", key[:-1])[-1], re.split(r"\W", tail)[0]
+        is_one_word = "".join(halves) in self._words and not self._words.issuperset(halves) and all(halves)
+        return start[:-1] if is_one_word else start
 
     def _is_one_word(self, head: str, tail: str) -> bool:
         left, right = head.lower(), tail.lower()

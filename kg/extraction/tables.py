@@ -1,0 +1,213 @@
+"""A table from any format: its rows, which of them head the others, and the block that holds it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from kg.extraction.blocks import Block, Cell, Row, boxes_of
+from kg.figures import is_figure
+
+_MOST_HEADER_ROWS = 8
+_MOST_TITLE_WORDS = 25
+# A cell that spans rows is written in each of them, unless it is longer than this.
+MOST_REPEATED_CHARACTERS = 400
+_YEAR = re.compile(r"(?:19|20)\d\d\W*")
+_LINE_NUMBER = re.compile(r"\d{1,2}[a-z]?[.)](?: |$)")
+_PIPE = re.compile(r"(?<!\S)\|(?!\S)")
+
+
+@dataclass(slots=True)
+class Headings:
+    """Rows go by their index."""
+
+    header: list[int] = field(default_factory=list)
+    # Each subheading, and the last row that stands under it.
+    subheadings: dict[int, int] = field(default_factory=dict)
+
+
+def plain_row(texts: list[str], *, is_header: bool = False) -> Row:
+    return Row([Cell(text, at, at) for at, text in enumerate(texts) if text], is_header=is_header)
+
+
+def width_of(rows: list[Row]) -> int:
+    return max((row.cells[-1].last + 1 for row in rows if row.cells), default=0)
+
+
+def fill_table(block: Block, caption: str, rows: list[Row], *, blanks_continue: bool = False) -> Block:
+    """Write a table's text, a line for each row, and the attributes that tell its parts.
+
+    A format without spanning cells leaves blanks after a header that covers several columns: see `blanks_continue`.
+    """
+    rows = [row for row in rows if row.cells]
+    headings, first = find_headings(rows), int(bool(caption))
+    header = [rows[at] for at in headings.header]
+    if blanks_continue:
+        _span_blanks(header, width_of(rows))
+    block.rows = rows
+    block.text = "\n".join([caption] * first + [_written(row) for row in rows])
+    block.attributes = {
+        "columns": _column_names(header, width_of(rows)),
+        "header_rows": [first + at for at in headings.header],
+        "subheading_rows": [[first + at, first + last] for at, last in headings.subheadings.items()],
+    }
+    if rows and block.lines:
+        own = {id(line) for row in rows for line in row.lines}
+        title = [line for line in block.lines if id(line) not in own] or rows[0].lines
+        printed = [title] * first + [row.lines for row in rows]
+        block.attributes["row_boxes"] = [list(boxes_of(lines, by_column=False)[0]) for lines in printed]
+    return block
+
+
+def _written(row: Row) -> str:
+    texts = [""] * (row.cells[-1].first + 1)
+    for cell in row.cells:
+        texts[cell.first] = _PIPE.sub(r"\\|", cell.text)
+    return " | ".join(texts)
+
+
+def _span_blanks(header: list[Row], width: int) -> None:
+    for row in header[:-1]:
+        for cell, end in zip(row.cells, [*(cell.first for cell in row.cells[1:]), width], strict=True):
+            cell.last = end - 1
+
+
+def _column_names(header: list[Row], width: int) -> list[str]:
+    """Each column's headers from the top down, as in "Price / Summer". A title over all of them is left out."""
+    names: list[list[str]] = [[] for _ in range(width)]
+    for row in header:
+        for cell in [] if _is_title(row) and width > 1 else row.cells:
+            for column in range(cell.first, cell.last + 1):
+                names[column].append(cell.text)
+    return [" / ".join(dict.fromkeys(parts)) for parts in names]
+
+
+def _is_title(row: Row) -> bool:
+    return len(row.cells) == 1 and row.cells[0].first == 0
+
+
+def find_headings(rows: list[Row]) -> Headings:
+    columns = _Columns(rows)
+    top = columns.header_end()
+    labels = [at for at in range(top, len(rows) - 1) if columns.is_subheading(at)]
+    header = [at for at in range(top) if not _is_title(rows[at]) or _is_short(rows[at]) or rows[at].is_header]
+    # In stacked tables the first block's subheading looks like part of the header, until its like comes again.
+    later = {_shape(rows[at]) for at in labels if not any(rows[at].texts == rows[other].texts for other in header)}
+    for shape in later:
+        if (own := max((at for at in header if _shape(rows[at]) == shape), default=None)) is not None and (
+            own == header[-1] or not _is_title(rows[own]) or rows[own].style in {rows[at].style for at in labels}
+        ):
+            header.remove(own)
+            labels.append(own)
+    return Headings(header, _scopes(rows, sorted(labels), top))
+
+
+def _is_short(row: Row) -> bool:
+    return sum(len(text.split()) for text in row.texts) <= _MOST_TITLE_WORDS
+
+
+def _shape(row: Row) -> tuple[int, ...]:
+    return tuple(cell.first for cell in row.cells if not is_figure(cell.text))
+
+
+class _Columns:
+    """Words in a column of figures are what gives away a header or a subheading."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self._rows, self._width = rows, width_of(rows)
+        self._figures = [[cell for cell in row.cells if is_figure(cell.text)] for row in rows]
+        full = [at for at, row in enumerate(rows) if len(row.cells) > 1]
+        # The header's own rows must not outvote a short table's figures.
+        body = [at for at in full if self._figures[at]] if len(full) < 3 * _MOST_HEADER_ROWS else full
+        filled = Counter(cell.first for at in body for cell in rows[at].cells)
+        figures = Counter(cell.first for at in body for cell in self._figures[at])
+        self._numeric = {column for column, count in figures.items() if count >= 0.5 * filled[column]}
+        self._has_many_figures = 2 * sum(bool(self._figures[at]) for at in full) >= len(full)
+        self._bold_is_rare = sum(rows[at].is_bold for at in full) < 0.6 * len(full)
+
+    def _has_words_for_figures(self, at: int) -> bool:
+        words = (cell for cell in self._rows[at].cells if not is_figure(cell.text))
+        return any(cell.first in self._numeric or (cell.first and cell.last in self._numeric) for cell in words)
+
+    def header_end(self) -> int:
+        """The number of rows down to the header's last. Titles and notes may stand above it."""
+        start = next((at for at, row in enumerate(self._rows) if row.is_header or not _is_title(row)), len(self._rows))
+        end = start
+        while end < min(len(self._rows), start + _MOST_HEADER_ROWS) and self._is_header(end, is_first=end == start):
+            end += 1
+        return end if end > start else 0
+
+    def _is_header(self, at: int, *, is_first: bool) -> bool:
+        row, figures = self._rows[at], self._figures[at]
+        if row.is_header:
+            return True
+        if _is_title(row) or at == len(self._rows) - 1 or _LINE_NUMBER.match(row.cells[0].text):
+            return False
+        has_words, is_bold = self._has_words_for_figures(at), row.is_bold and self._bold_is_rare
+        named_above = {cell.first for cell in self._rows[at - 1].cells if cell.first == cell.last}
+        if not figures and is_first:
+            is_brief = row.style is None and all(len(text.split()) <= 6 for text in row.texts)
+            return has_words or is_bold or (is_brief and not any(other.is_header for other in self._rows))
+        if not figures:
+            fills_gaps = any(cell.first and cell.first not in named_above for cell in row.cells)
+            return (has_words and (fills_gaps or self._has_many_figures)) or (is_bold and fills_gaps)
+        # Years, ages and sizes may name the columns.
+        names_columns = has_words or row.cells[0].first > 0 or is_bold
+        if is_first:
+            are_years = figures[0].first > 0 and all(_YEAR.fullmatch(cell.text) for cell in figures)
+            return (
+                are_years
+                or (names_columns and len(row.cells) > 1 and row.cells[0] is not figures[0])
+                or (row.cells[0].first > 0 and len(figures) > 1)
+            )
+        return names_columns and 2 * sum(cell.first not in named_above for cell in figures) >= len(figures) > 1
+
+    def is_subheading(self, at: int) -> bool:
+        row, following = self._rows[at], self._rows[at + 1]
+        if len(row.cells) == 1:
+            text = row.cells[0].text
+            is_set_off = row.style is None or row.is_header or row.is_bold or row.is_italic or text.endswith(":")
+            is_set_off = is_set_off or row.cells[0].last > 0 or following.indent > row.indent + 3
+            is_label = row.is_bold if is_figure(text) else not text[0].islower()
+            return self._width > 1 and is_set_off and is_label and _is_short(row)
+        stub = row.cells[0]
+        has_label = stub.first == 0 and 0 not in self._numeric and stub.text not in self._rows[0].texts
+        if not self._figures[at] and (row.is_header or (row.is_bold and self._bold_is_rare)):
+            return True
+        return (
+            self._has_words_for_figures(at)
+            and not has_label
+            and not is_figure(stub.text)
+            and 2 * len(self._figures[at]) < len(self._numeric)
+            and all(len(text.split()) <= 12 for text in row.texts)
+        )
+
+
+def _scopes(rows: list[Row], labels: list[int], top: int) -> dict[int, int]:
+    """A subheading holds until the next of its kind, or until the rows that are indented under it end."""
+    scopes: dict[int, int] = {}
+    is_label, open_ones, run_start = set(labels), list[int](), 0
+    for at in range(min(labels, default=len(rows)), len(rows)):
+        row = rows[at]
+        if at in is_label:
+            run_start = run_start if at - 1 in is_label or at < top else at
+            open_ones = [other for other in open_ones if other >= run_start or _outranks(rows[other], row)] + [at]
+        elif row.cells[0].first == 0 and at >= top:
+            open_ones = [other for other in open_ones if not _is_outdented(row, rows[other], rows[other + 1])]
+        scopes |= dict.fromkeys(open_ones, at)
+    return {at: last for at, last in scopes.items() if last > at}
+
+
+def _outranks(outer: Row, inner: Row) -> bool:
+    """Names of columns hold across the blocks under them, and larger or bolder type across smaller."""
+    if len(outer.cells) > 1 or len(inner.cells) > 1:
+        return len(outer.cells) > 1 and _is_title(inner) and outer.cells[0].first == 0
+    return outer.style is not None and inner.style is not None and outer.style > inner.style
+
+
+def _is_outdented(row: Row, label: Row, first: Row) -> bool:
+    is_total = re.match(r"(?:Sub)?[Tt]otal", row.cells[0].text)
+    return _is_title(label) and first.indent > label.indent + 3 > row.indent and not is_total and _has_words(first)
+
+
+def _has_words(row: Row) -> bool:
+    return row.cells[0].first == 0 and not is_figure(row.cells[0].text)
