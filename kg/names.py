@@ -4,7 +4,7 @@ import re
 
 from kg.schema import match_key
 
-FORM_NUMBER = r"(?:[A-Z]{1,3}-\d{1,2}[A-Za-z]{0,4}(?:-[A-Z]{1,3})?|\d{2,5}(?:-[A-Z]{1,5}\d?|[A-Z]{1,2})?)(?![\w-])"
+FORM_NUMBER = r"(?:[A-Z]{1,3}-\d{1,4}[A-Za-z]{0,4}(?:-[A-Z]{1,3})?|\d{2,5}(?:-[A-Z]{1,5}\d?|[A-Z]{1,2})?)(?![\w-])"
 SCHEDULE_NAME = r"(?:[A-Z]{1,3}(?:-(?:\d|[A-Z]{1,2}))?|\d{1,4}(?:-[A-Z])?)(?![\w-])"
 PUBLICATION_NUMBER = r"\d{1,4}(?:-[A-Z]{1,3})?(?![\w-])"
 FIELD_NUMBER = r"\d{1,3}[a-z]?(?!\w|,\d{3}|\.\d|%)"
@@ -30,6 +30,19 @@ def schedule_id(form: str, name: str) -> str:
 
 def publication_id(number: str) -> str:
     return f"Pub. {number}"
+
+
+def tax_doc_id(name: str) -> str:
+    """The id for a name as a user may type it.
+
+    >>> [tax_doc_id(name) for name in ("Form 1040NR", "Publication 17", "Schedule B (Form 1040)", "OR-40")]
+    ['1040-NR', 'Pub. 17', '1040 Schedule B', 'OR-40']
+    """
+    if match := re.fullmatch(r"Schedule (\S+) \(Form (\S+)\)", name, re.I):
+        return schedule_id(match[2], match[1])
+    if match := re.fullmatch(r"Pub(?:lication|\.)? ?(\d\S*)", name, re.I):
+        return publication_id(match[1])
+    return form_id(re.sub(r"^Form ", "", name, flags=re.I))
 
 
 def spec_id(series: str, number: str) -> str:
@@ -92,11 +105,12 @@ def expand_range(first: str, last: str) -> list[str]:
 
 def field_number(canonical_id: str) -> str:
     """The number or letter in a box's or line's id, or "" for any other field."""
-    match = re.fullmatch(r"(?:box|line|item)_(\d+[a-z]?|[a-z]\d?)", canonical_id)
+    match = re.fullmatch(r"(?:box|line|item|step)_(\d+[a-z]?|[a-z]\d?)", canonical_id)
     return match[1] if match else ""
 
 
 def fetchable(doc_id: str) -> bool:
-    """Whether the name is that of a form, a schedule or a publication."""
+    """Whether the name is that of one of the IRS's forms, schedules or publications."""
     pattern = rf"{FORM_NUMBER}(?: Schedule {SCHEDULE_NAME})?|Pub\. {PUBLICATION_NUMBER}"
-    return re.fullmatch(pattern, doc_id) is not None and not is_spec(doc_id)
+    is_another_issuers = re.match(r"(?!W-|SS-|CT-\d\b)[A-Z]+-", doc_id)
+    return re.fullmatch(pattern, doc_id) is not None and not is_another_issuers

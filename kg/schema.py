@@ -22,6 +22,7 @@ EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
 RECORDS = "records"
 SPEC, THREAD, TRANSCRIPT, CODE = "spec", "thread", "transcript", "code"
 TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
+STATED_DOC_TYPES = (*TAX_DOC_TYPES, "paper", "document")
 MAX_HIT_WORDS = 400
 # In evaluation, evidence counts as found within so many words.
 BUDGET_WORDS = 1500
@@ -41,6 +42,14 @@ class Box(NamedTuple):
     y0: float
     x1: float
     y1: float
+
+
+class Stated(NamedTuple):
+    """What a user says that a file is. What is left blank is read from the file."""
+
+    doc_id: str = ""
+    revision: str = ""
+    doc_type: str = ""
 
 
 @dataclass(slots=True)

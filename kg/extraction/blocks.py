@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from kg.schema import Box, Level, Metadata
+from kg.schema import Box, Level, Metadata, Stated
 
 Kind = Literal["heading", "paragraph", "item", "table", "code", "source", "equation", "caption", "reference"]
 
@@ -21,12 +21,15 @@ _ASIDE_TITLE = re.compile(r"(note|tip|caution|warning|important|example)s?\b(?:\
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A file as its reader gets it. Only source code has a name, since imports depend on that."""
+    """A file as its reader gets it. Only source code has a `name`, since imports depend on that."""
 
     data: bytes
     suffix: str
     password: str | None = None
     name: str = ""
+    # The file's name without its suffix, for a document that has no title.
+    stem: str = ""
+    stated: Stated = Stated()  # noqa: RUF009
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +155,7 @@ class Section:
     doc_id: str = ""
     doc_type: str = ""
     section_type: str = ""
+    revision: str = ""
 
     @property
     def title(self) -> str:
@@ -185,6 +189,7 @@ class Outline:
     problems: list[str] = field(default_factory=list)
     # A draft, or someone's own copy of a form: not an edition as its issuer published it.
     is_unofficial: bool = False
+    is_named_by_file: bool = False
 
 
 def nest(head: Block, blocks: list[Block]) -> Section:

@@ -124,6 +124,7 @@ class Chunker:
         chunk.level, chunk.title, chunk.canonical_ids = section.level, title, head.canonical_ids
         chunk.doc_id, chunk.doc_type = section.doc_id or chunk.doc_id, section.doc_type or chunk.doc_type
         chunk.section_type = section.section_type or chunk.section_type
+        chunk.revision = section.revision or chunk.revision
         return chunk
 
     def _add(self, pieces: list[Piece], parent: Chunk | None, section: Chunk | None, name: str | None = None) -> Chunk:
@@ -135,7 +136,7 @@ class Chunker:
             text_normalized=normalize(text),
             boxes=boxes_of(lines, by_column=pieces[0].block.kind != "table"),
             pages=sorted({line.page for line in lines}),
-            revision=self._revision,
+            revision=parent.revision if parent else self._revision,
             role="code" if any(map(_is_long_code, pieces)) else pieces[0].block.role,
             context=pieces[0].block.context or self._context,
             position=len(self.chunks),

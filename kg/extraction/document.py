@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
 from kg.extraction import generic, spec
-from kg.extraction.blocks import Outline, Source
+from kg.extraction.blocks import Block, Outline, Source
 from kg.extraction.chunker import Chunker, Chunking, Count
 from kg.extraction.code.modules import PARSED
 from kg.extraction.coverage import losses
@@ -23,7 +23,7 @@ from kg.extraction.records import outline_records
 from kg.extraction.text import decode
 from kg.extraction.transcript.captions import outline_srt, outline_timed_text, outline_vtt
 from kg.extraction.transcript.minutes import outline_minutes
-from kg.schema import Chunk, slug
+from kg.schema import STATED_DOC_TYPES, TAX_DOC_TYPES, Chunk, Stated, slug
 
 
 @dataclass(slots=True)
@@ -36,19 +36,33 @@ class Extracted:
     unplaced: list[str] = field(default_factory=list)
     outward: list[ChunkLink] = field(default_factory=list, repr=False)
     is_unofficial: bool = field(default=False, repr=False)
+    is_named_by_file: bool = field(default=False, repr=False)
 
 
 def read_outline(source: Source) -> tuple[Outline, list[Page]]:
     """The outline, and the pages that it was read from."""
     pdf = read_pdf(source.data, source.password) if source.suffix == ".pdf" else Pdf([], [], [])
     if source.suffix == ".pdf":
-        outline = _outline_pdf(pdf) if any(page.lines for page in pdf.pages) else None
+        outline = _outline_pdf(pdf, source) if any(page.lines for page in pdf.pages) else None
     else:
         outline = _outline_text(decode(source.data), source)
     if not outline or not any(block.text for block in outline.root.blocks()):
         raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
     outline.problems += pdf.problems
+    _apply_stated(outline, source.stated)
     return outline, pdf.pages
+
+
+def _apply_stated(outline: Outline, stated: Stated) -> None:
+    """A tax document was read by what the user stated. Any other only takes its name and date from that."""
+    root = outline.root
+    if any(stated) and root.doc_type not in STATED_DOC_TYPES:
+        raise UnreadableFileError(
+            f"it is read as {root.doc_type}, whose identity cannot be stated; add it without doc_id, revision and doc_type"
+        )
+    if root.doc_type not in TAX_DOC_TYPES:
+        root.doc_id, root.doc_type = stated.doc_id or root.doc_id, stated.doc_type or root.doc_type
+        outline.revision = stated.revision or outline.revision
 
 
 def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
@@ -63,7 +77,9 @@ def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
         counts = f"{sum(loss.lost_words for loss in lost):,} of {sum(loss.words for loss in lost):,} words"
         where = pages_listed([loss.page for loss in lost])
         outline.problems.append(f"{where}: {counts} reached no chunk; `kg check` lists them")
-    extracted = Extracted(chunks, links, outline.problems, unplaced, outward, outline.is_unofficial)
+    extracted = Extracted(
+        chunks, links, outline.problems, unplaced, outward, outline.is_unofficial, outline.is_named_by_file
+    )
     _name_chunks(extracted)
     return extracted
 
@@ -80,23 +96,33 @@ def _outline_text(text: str, source: Source) -> Outline:
 
         return outline_thread(read_discourse(text))
     if source.suffix == ".txt":
-        transcript = outline_timed_text(text) or outline_minutes(text)
-        return transcript or generic.outline_text(*generic.split_title(read_plain(text)))
+        transcript = None if source.stated.doc_type else outline_timed_text(text) or outline_minutes(text)
+        return transcript or _outline_blocks(read_plain(text), source, is_recognised=False)
     readers = {".jsonl": outline_records, ".vtt": outline_vtt, ".srt": outline_srt}
-    return readers.get(source.suffix, _outline_markdown)(text)
+    return readers[source.suffix](text) if source.suffix in readers else _outline_markdown(text, source)
 
 
-def _outline_pdf(pdf: Pdf) -> Outline:
-    return irs.outline_pdf(pdf) or paper.outline_pdf(pdf) or generic.outline_pdf(pdf)
+def _outline_pdf(pdf: Pdf, source: Source) -> Outline:
+    outline = irs.outline_pdf(pdf, source.stated) or paper.outline_pdf(pdf, source.stated)
+    return outline or generic.outline_pdf(pdf, source.stem)
 
 
-def _outline_markdown(text: str) -> Outline:
-    if thread := read_saved_thread(text):
-        return outline_thread(thread)
-    if outline := spec.outline_text(text) or outline_minutes(text):
-        return outline
-    head, blocks = generic.split_title(read_markdown(text))
-    return irs.outline_text(head, blocks) or paper.outline_text(head, blocks) or generic.outline_text(head, blocks)
+def _outline_markdown(text: str, source: Source) -> Outline:
+    if not source.stated.doc_type:
+        if thread := read_saved_thread(text):
+            return outline_thread(thread)
+        if outline := spec.outline_text(text) or outline_minutes(text):
+            return outline
+    return _outline_blocks(read_markdown(text), source, is_recognised=True)
+
+
+def _outline_blocks(blocks: list[Block], source: Source, *, is_recognised: bool) -> Outline:
+    """Plain text has too little structure to be recognised as a tax document or a paper, unless the user says so."""
+    head, blocks = generic.split_title(blocks)
+    outline = None
+    if is_recognised or source.stated.doc_type:
+        outline = irs.outline_text(head, blocks, source.stated) or paper.outline_text(head, blocks, source.stated)
+    return outline or generic.outline_text(head, blocks, source.stem)
 
 
 def _name_chunks(extracted: Extracted) -> None:

@@ -1,24 +1,36 @@
 """The profile for a document of no known kind: a title, headings, lists and tables."""
 
+import re
+from dataclasses import replace
+
 from kg.extraction.blocks import Block, Outline, nest
 from kg.extraction.front_matter import flatten_index
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
+from kg.extraction.text import storable
 from kg.schema import slug
 
 _TITLE_WORDS = 12
+# A number, or a heading that any document might start with.
+_SAYS_NOTHING = re.compile(
+    r"""[\W\d]* (?: (?:table\ of\ )?contents | introduction | overview | summary | background | untitled | draft
+      | confidential | (?:page|exhibit|section|chapter|part|slide)\ [\w.-]+(?:\ of\ \d+)? )? [\W\d]*""",
+    re.VERBOSE | re.I,
+)
 
 
-def outline_pdf(pdf: Pdf) -> Outline:
+def outline_pdf(pdf: Pdf, stem: str) -> Outline:
     drop_furniture(pdf.pages)
-    return outline_text(*split_title(flatten_index(Layout(pdf.pages).read(pdf.bookmarks))))
+    return outline_text(*split_title(flatten_index(Layout(pdf.pages).read(pdf.bookmarks))), stem)
 
 
-def outline_text(head: Block, blocks: list[Block]) -> Outline:
-    root = nest(head, blocks)
-    root.doc_id, root.doc_type = slug(head.title, limit=80) or "untitled", "document"
-    return Outline(root)
+def outline_text(head: Block, blocks: list[Block], stem: str = "") -> Outline:
+    """`stem` is the file's name, which stands in for a title that is missing or says nothing."""
+    name = storable(stem.replace("_", " ")) if not _is_a_title(head, blocks) else ""
+    root = nest(replace(head, title=name or head.title), blocks)
+    root.doc_id, root.doc_type = slug(root.title, limit=80) or "untitled", "document"
+    return Outline(root, is_named_by_file=bool(name))
 
 
 def split_title(blocks: list[Block]) -> tuple[Block, list[Block]]:
@@ -27,6 +39,17 @@ def split_title(blocks: list[Block]) -> tuple[Block, list[Block]]:
     top = min(headings, key=lambda block: block.rank, default=None)
     if top and any(block is top for block in blocks[:8]) and sum(block.rank == top.rank for block in headings) == 1:
         return top, [block for block in blocks if block is not top]
+    return Block("heading", "", " ".join(_first_line(blocks).split()[:_TITLE_WORDS])[:120]), blocks
+
+
+def _first_line(blocks: list[Block]) -> str:
     first = next((block for block in blocks if block.role != "front_matter"), None)
-    words = (first.title or first.text).partition("\n")[0].split()[:_TITLE_WORDS] if first else []
-    return Block("heading", "", " ".join(words)[:120]), blocks
+    return (first.title or first.text).partition("\n")[0] if first else ""
+
+
+def _is_a_title(head: Block, blocks: list[Block]) -> bool:
+    """First words will do if they are a short line of their own, and no sentence or row of a table."""
+    if _SAYS_NOTHING.fullmatch(head.title):
+        return False
+    line = _first_line(blocks)
+    return bool(head.text) or (line == head.title and not re.search(r"(?:^| )\|(?: |$)|[a-z]{2}[.,;:]$|^[a-z•]", line))

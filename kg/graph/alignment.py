@@ -111,7 +111,7 @@ def _unnumbered(chunks: list[Chunk]) -> list[Chunk]:
     return [
         chunk
         for chunk in chunks
-        if (chunk.level == "field" and not any(re.match(r"(?:box|line)_\d", name) for name in chunk.canonical_ids))
+        if (chunk.level == "field" and not any(re.match(r"(?:box|line|step)_\d", name) for name in chunk.canonical_ids))
         or (
             chunk.level == "section"
             and chunk.doc_type != "form"

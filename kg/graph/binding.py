@@ -93,6 +93,14 @@ class Binder:
                 continue
             if mention.label == "form":
                 doc_ids = [form_id(number) for number in re.findall(FORM_NUMBER, mention.text)]
+                # A state's form calls itself by its number alone.
+                issuer, _, number = self._root.doc_id.rpartition(" ")
+                is_federal = (
+                    re.search(r"(?:[Ff]ederal|U\.S\.) $", text[: mention.start])
+                    or "Schedule" in issuer
+                    or issuer == "Pub."
+                )
+                doc_ids = [self._root.doc_id if name == number and not is_federal else name for name in doc_ids]
                 # Another agency's form ("FinCEN Form 114") has a number series of its own.
                 doc_ids = doc_ids if not re.search(r"\b(?:FinCEN|SSA|USCIS|State) $", text[: mention.start]) else []
             elif mention.label == "publication":

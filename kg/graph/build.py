@@ -56,12 +56,14 @@ class _Builder:
     def __init__(self, extracted: Extracted) -> None:
         self.tree = Tree(extracted.chunks)
         self.document = Document(extracted.chunks, list(_parent_edges(self.tree)), problems=extracted.problems)
-        self.document.unplaced = extracted.unplaced
+        self.document.unplaced, self.document.is_named_by_file = extracted.unplaced, extracted.is_named_by_file
         self.document.publication = None if extracted.is_unofficial else publication_of(extracted.chunks)
         self.document.references += spec_references(extracted.chunks, extracted.outward)
         self.binder, self.headings = Binder(self.tree), Headings(self.tree)
         self.sentences = {chunk.chunk_id: [Sentence(text) for text in _sentences(chunk)] for chunk in extracted.chunks}
-        self.entries = {(c.doc_id, c.doc_type, name): c for c in reversed(extracted.chunks) for name in c.canonical_ids}
+        self.entries = {
+            (c.doc_id, *_kind_and_copy(c), name): c for c in reversed(extracted.chunks) for name in c.canonical_ids
+        }
         self.linked: dict[str, list[str]] = defaultdict(list)
         for link in extracted.links:
             said = (s.text for s in self.sentences[link.start] if match_key(link.label) in match_key(s.text))
@@ -211,7 +213,11 @@ class _Builder:
 
     def _entry(self, chunk: Chunk, target: Target) -> Chunk | None:
         single = target.first == target.last
-        return self.entries.get((target.doc_id, chunk.doc_type, f"{target.kind}_{target.first}")) if single else None
+        return (
+            self.entries.get((target.doc_id, *_kind_and_copy(chunk), f"{target.kind}_{target.first}"))
+            if single
+            else None
+        )
 
     def _point(self, chunk: Chunk, text: str, pointer: Pointer, typed: set[int]) -> None:
         mention = pointer.mention
@@ -246,6 +252,11 @@ class _Builder:
                 for node in authorities(text, mention, tax_document=chunk.doc_type in TAX_DOC_TYPES):
                     self.document.externals[node.chunk_id] = node
                     self._edge(chunk, node.chunk_id, "external_ref", text, 0.95)
+
+
+def _kind_and_copy(chunk: Chunk) -> tuple[str, int]:
+    """A file may hold several people's copies of a form."""
+    return chunk.doc_type, chunk.attributes.get("form_in_file", 0)
 
 
 def _sentences(chunk: Chunk) -> list[str]:

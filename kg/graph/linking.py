@@ -73,7 +73,7 @@ def link(
                 )
             )
             continue
-        year = target.year or year_of(root.revision)
+        year = target.year or year_of(chunk.revision)
         current = companions if own and year == own.year else [e for e in editions if e.year == year or not e.year]
         if not year:
             current = _nearest(editions, 9999)

@@ -60,6 +60,8 @@ class Document:
     problems: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
     publication: Publication | None = None
+    # Its title is its file's name, so it must be read again when that changes.
+    is_named_by_file: bool = False
 
     @property
     def root(self) -> Chunk:

@@ -17,10 +17,10 @@ from kg.graph.store.change import Change
 from kg.graph.store.documents import Documents
 from kg.graph.store.records import Entry, File
 from kg.ingest.catalog import Catalog
-from kg.ingest.changes import file_record, moved_from, prunable, unchanged_path
+from kg.ingest.changes import Given, file_record, moved_from, prunable, unchanged_path
 from kg.ingest.cluster import ray_workers
 from kg.ingest.files import Found
-from kg.ingest.preparing import Preparer, Workers
+from kg.ingest.preparing import Preparer, Task, Workers
 from kg.ingest.report import Added, AddReport, Progress
 from kg.ingest.store import Store
 from kg.ingest.vectors import code_embedder
@@ -28,7 +28,6 @@ from kg.ingest.workers import LocalWorkers
 from kg.models.embedder import Embedder
 from kg.names import doc_key
 from kg.rules import rules_version
-from kg.schema import Metadata
 
 # A password, or a function that is asked for one with a locked file's path.
 Password = str | Callable[[str], str | None] | None
@@ -38,7 +37,7 @@ def add_files(
     store: Store,
     found: Found,
     chunking_for: Callable[[dict[str, Any]], Chunking],
-    metadata: Metadata | None,
+    given: Given,
     password: Password,
     progress: Progress,
     report: AddReport,
@@ -49,9 +48,7 @@ def add_files(
         chunking, documents = chunking_for(record), store.documents
         store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)
         preparer = Preparer(workers, code_embedder(store, record), documents, chunking)
-        adder = _Adder(
-            documents, Catalog(documents.catalog()), preparer, chunking, metadata, password, progress, report
-        )
+        adder = _Adder(documents, Catalog(documents.catalog()), preparer, chunking, given, password, progress, report)
         adder.add(found, prune=prune)
 
 
@@ -65,7 +62,7 @@ class _Adder:
     catalog: Catalog
     preparer: Preparer
     chunking: Chunking
-    metadata: Metadata | None
+    given: Given
     password: Password
     progress: Progress
     report: AddReport
@@ -75,13 +72,14 @@ class _Adder:
         todo = {path: file for path in found.files if (file := self._changed(path))}
         unnamed = self._outdated(todo, pruned)
         todo |= unnamed
-        rereads = {path: self._reread(path, file) for path, file in todo.items()}
+        tasks = [Task(path, file.stated, self._reread(path, file)) for path, file in todo.items()]
         advance = _by_size(self.progress, list(todo))
         password = self.password if isinstance(self.password, str) else None
-        with self.preparer.ahead(rereads, password, advance) as prepared:
-            for (path, file), preparing in zip(todo.items(), prepared, strict=True):
+        with self.preparer.ahead(tasks, password, advance) as prepared:
+            for task, preparing in zip(tasks, prepared, strict=True):
+                path, file = task.path, todo[task.path]
                 try:
-                    change = self._unlocked(path, preparing, rereads[path])
+                    change = self._unlocked(task, preparing)
                     if path not in unnamed or not self._lacks_ocr(path, file, change):
                         self._write(path, file, change)
                 except UnreadableFileError as error:
@@ -104,7 +102,7 @@ class _Adder:
     def _changed(self, path: Path) -> File | None:
         """The file's record if it must be read. Otherwise it is settled here."""
         try:
-            file = file_record(path, self.catalog.file(str(path)), self.metadata, self.chunking)
+            file = file_record(path, self.catalog.file(str(path)), self.given, self.chunking)
         except UnreadableFileError as error:
             self._fail(path, error)
             return None
@@ -126,7 +124,7 @@ class _Adder:
         before = self.catalog.file(str(path))
         if before and before.digest == file.digest:
             return file
-        old = moved_from(self.catalog, path, file, may_inherit=self.metadata is None and before is None)
+        old = moved_from(self.catalog, path, file, may_inherit=self.given.metadata is None and before is None)
         if old is None or (held := self.catalog.file(old)) is None:
             return file
         change = Change(erases=before is not None)
@@ -134,7 +132,7 @@ class _Adder:
         self.catalog.release(old, change)
         self.documents.apply(change)
         self.report.moved[str(path)] = old
-        return replace(file, metadata=held.metadata)
+        return file_record(path, held, self.given, self.chunking)
 
     def _outdated(self, todo: dict[Path, File], pruned: list[str]) -> dict[Path, File]:
         """A file for each document that other rules read. One that was edited since waits until it is named."""
@@ -143,26 +141,28 @@ class _Adder:
             is_read_anyway = any(self._reread(Path(name), todo.get(Path(name))) for name in entry.files)
             if not is_read_anyway and (path := unchanged_path(entry)) and str(path) not in pruned:
                 with contextlib.suppress(UnreadableFileError):
-                    found[path] = file_record(path, entry.files[str(path)], None, self.chunking)
+                    found[path] = file_record(path, entry.files[str(path)], Given(), self.chunking)
         return found
 
     def _reread(self, path: Path, file: File | None) -> str:
-        """The document that other rules made of these very bytes, or ""."""
+        """The document that these very bytes gave under other rules or under another name, or ""."""
         before = self.catalog.file(str(path))
-        is_reread = file and before and before.digest == file.digest and self.catalog.is_outdated(str(path))
-        return self.catalog.by_path[str(path)] if is_reread else ""
+        if not file or not before or before.digest != file.digest:
+            return ""
+        is_renamed = before.stated != file.stated or (before.title and before.title != path.stem)
+        return self.catalog.by_path[str(path)] if is_renamed or self.catalog.is_outdated(str(path)) else ""
 
     def _lacks_ocr(self, path: Path, file: File, change: Change) -> bool:
         """An upgrade on a machine without Tesseract must not lose the scanned pages that were read with it."""
         before = self.catalog.file(str(path))
         return bool(before and before.had_ocr and not file.had_ocr and change.document and change.document.problems)
 
-    def _unlocked(self, path: Path, preparing: Future[Change], reread: str) -> Change:
+    def _unlocked(self, task: Task, preparing: Future[Change]) -> Change:
         try:
             return preparing.result()
         except LockedFileError:
-            if callable(self.password) and (password := self.password(str(path))):
-                return self.preparer.prepare(path, password, reread)
+            if callable(self.password) and (password := self.password(str(task.path))):
+                return self.preparer.prepare(task, password)
             raise
 
     def _write(self, path: Path, file: File, change: Change) -> None:
@@ -170,7 +170,9 @@ class _Adder:
         document, name = change.document, change.document.root.chunk_id
         if document.problems:
             self.report.problems[str(path)] = document.problems
+        file = file.titled(path.stem if document.is_named_by_file else "")
         reread, held = self._reread(path, file), self.catalog.entries.get(name)
+        is_upgrade = bool(reread) and self.catalog.is_outdated(str(path))
         if held and not held.is_outdated:
             if self.catalog.by_path.get(str(path)) != name and not reread:
                 return self._duplicate(path, file, name)
@@ -179,18 +181,18 @@ class _Adder:
             change.entry = self.catalog.entries[name] = _entry(document, held)
         change.reread = name if held else reread
         # The library's other paths with these bytes come along, even those that are gone.
-        equal = self.catalog.with_digest(file.digest) if reread else {}
+        equal = self.catalog.with_digest(file.digest) if is_upgrade else {}
         for other, earlier in equal.items():
-            if self.catalog.by_path[other] == reread:
+            if self.catalog.by_path[other] == reread and earlier.stated == file.stated:
                 self.catalog.assign(other, replace(file, metadata=earlier.metadata), name, change)
         self.catalog.assign(str(path), file, name, change)
         change.erases = bool(change.dropped) and not reread
         self.documents.apply(change)
-        if reread:
+        if is_upgrade:
             self.report.upgraded += [other for other in equal if self.catalog.by_path[other] == name]
-        elif change.entry:
+        elif change.entry and str(path) not in self.report.moved:
             self.report.added.append(_added(path, document))
-        elif str(path) not in self.report.upgraded:
+        elif str(path) not in (*self.report.upgraded, *self.report.moved):
             self.report.unchanged.append(str(path))
 
     def _duplicate(self, path: Path, file: File, name: str) -> None:

@@ -3,21 +3,26 @@
 import contextlib
 import itertools
 import json
+import re
 import shutil
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from kg.errors import QueryError, UnreadableFileError
 from kg.extraction.chunker import Chunking
-from kg.graph.store.records import WITH_OCR, Entry, File
+from kg.extraction.text import storable
+from kg.graph.store.records import WITH_OCR, Entry, File, text_key
 from kg.ingest.catalog import Catalog
 from kg.ingest.files import Found, content_digest, read_source
 from kg.ingest.store import Store
+from kg.names import doc_key
 from kg.retrieval.filters import ATTRIBUTES
 from kg.rules import rules_version
-from kg.schema import Metadata
+from kg.schema import STATED_DOC_TYPES, Metadata, Stated
+
+_MOST_ID_CHARACTERS = 100
 
 
 def checked_metadata(metadata: Metadata | None) -> Metadata | None:
@@ -29,16 +34,39 @@ def checked_metadata(metadata: Metadata | None) -> Metadata | None:
         raise QueryError(f"The metadata must be a dictionary of JSON values: {error}.") from error
 
 
-def file_record(path: Path, before: File | None, metadata: Metadata | None, chunking: Chunking) -> File:
-    source = read_source(path)
+@dataclass(frozen=True, slots=True)
+class Given:
+    """What the user gives with the files of one add. What is not given stays as the library has it."""
+
+    metadata: Metadata | None = None
+    stated: dict[str, str] = field(default_factory=dict)
+
+
+def checked_identity(**given: str | int | None) -> dict[str, str]:
+    stated = {name: storable(str(value)) for name, value in given.items() if value is not None}
+    doc_id, revision, doc_type = Stated(**stated)
+    if doc_id and not (doc_key(doc_id) and len(doc_id) <= _MOST_ID_CHARACTERS):
+        raise QueryError(f"The doc_id must have a letter or a digit, and at most {_MOST_ID_CHARACTERS} characters.")
+    if not re.fullmatch(r"(?:[12][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?)?", revision):
+        raise QueryError(f"The revision is {revision!r}; give a year such as 2024, or a month such as 2024-03.")
+    if doc_type and doc_type not in STATED_DOC_TYPES:
+        raise QueryError(f"The doc_type is {doc_type!r}; use one of: {', '.join(STATED_DOC_TYPES)}.")
+    return stated
+
+
+def file_record(path: Path, before: File | None, given: Given, chunking: Chunking) -> File:
+    source, before = read_source(path), before or File("", {})
     # A scan is worth reading again once there is OCR.
     ocr = WITH_OCR if source.suffix == ".pdf" and shutil.which("tesseract") else ""
-    kept = metadata if metadata is not None else before.metadata if before else {}
-    return File(f"{content_digest(source)}{ocr} {source.suffix} {chunking.size} {chunking.overlap}", kept)
+    fingerprint = f"{content_digest(source)}{ocr} {source.suffix} {chunking.size} {chunking.overlap}"
+    stated = before.stated._replace(**given.stated)
+    fingerprint += f" {text_key(list(stated))}" if any(stated) else ""
+    file = File(fingerprint, before.metadata if given.metadata is None else given.metadata, stated)
+    return file.titled(path.stem if before.title else "")
 
 
 def has_nothing_to_do(
-    store: Store, found: Found, metadata: Metadata | None, chunking: Callable[[dict[str, Any]], Chunking], prune: bool
+    store: Store, found: Found, given: Given, chunking: Callable[[dict[str, Any]], Chunking], prune: bool
 ) -> bool:
     """Told from the snapshot alone, so that adding an unchanged folder starts no server and loads no model."""
     record, entries = store.if_current()
@@ -54,7 +82,7 @@ def has_nothing_to_do(
     held = [(path, catalog.file(str(path))) for path in found.files]
     try:
         same = all(file for _, file in held) and all(
-            file == file_record(path, file, metadata, chunking(record)) for path, file in held
+            file == file_record(path, file, given, chunking(record)) for path, file in held
         )
     except UnreadableFileError:
         return False

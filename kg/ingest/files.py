@@ -13,6 +13,7 @@ from kg.errors import UnreadableFileError, install_hint
 from kg.extraction.blocks import Source
 from kg.extraction.code.modules import PARSED, UNPARSED, source_name
 from kg.ingest.folders import walk
+from kg.schema import Stated
 
 _ALWAYS_DOCUMENTS = (".pdf", ".md", ".markdown", ".jsonl", ".json", ".vtt", ".srt")
 SUFFIXES = (*_ALWAYS_DOCUMENTS, ".txt", *PARSED, *UNPARSED)
@@ -97,10 +98,10 @@ def content_digest(source: Source) -> str:
     return hashlib.sha256(source.data + os.fsencode(source.name)).hexdigest()[:32]
 
 
-def read_source(path: Path, password: str | None = None) -> Source:
+def read_source(path: Path, password: str | None = None, stated: Stated | None = None) -> Source:
     data = _read_bytes(path)
     try:
-        return Source(data, path.suffix.lower(), password, source_name(path))
+        return Source(data, path.suffix.lower(), password, source_name(path), path.stem, stated or Stated())
     except OSError as error:
         raise UnreadableFileError(f"{error.filename} cannot be read; check its permissions") from error
 

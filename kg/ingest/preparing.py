@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from kg.errors import ModelError, UnreadableFileError
 from kg.extraction.blocks import Source
@@ -18,6 +18,14 @@ from kg.graph.store.records import passage_key
 from kg.ingest.files import read_source
 from kg.ingest.vectors import code_vectors, embed_chunks
 from kg.models.embedder import Embedder
+from kg.schema import Stated
+
+
+class Task(NamedTuple):
+    path: Path
+    stated: Stated
+    # The document that these bytes gave under other rules or under another name, or "".
+    reread: str
 
 
 class Workers(Protocol):
@@ -46,22 +54,18 @@ class Preparer:
 
     @contextlib.contextmanager
     def ahead(
-        self, rereads: dict[Path, str], password: str | None, advance: Callable[[Path, float], None]
+        self, tasks: list[Task], password: str | None, advance: Callable[[Path, float], None]
     ) -> Iterator[Iterator[Future[Change]]]:
-        """Each path's change, in order. The caller writes one before it asks for the next.
-
-        A path comes with the document that other rules made of the same bytes, if there is one.
-        """
-        paths = list(rereads)
+        """Each task's change, in order. The caller writes one before it asks for the next."""
 
         def in_order() -> Iterator[Future[Change]]:
             pending: deque[tuple[Path, Future[Change]]] = deque()
-            if paths:
+            if tasks:
                 # Embedding nothing loads the model, while the first file is read.
                 threads.submit(self._workers.embedder.passages, [])
-            for at, path in enumerate(paths, 1):
-                pending.append((path, threads.submit(self.prepare, path, password, rereads[path], advance)))
-                while pending and (len(pending) >= self._workers.width or at == len(paths)):
+            for at, task in enumerate(tasks, 1):
+                pending.append((task.path, threads.submit(self.prepare, task, password, advance)))
+                while pending and (len(pending) >= self._workers.width or at == len(tasks)):
                     yield pending[0][1]
                     self._unwritten.pop(pending.popleft()[0], None)
 
@@ -75,15 +79,17 @@ class Preparer:
                 raise
 
     def prepare(
-        self, path: Path, password: str | None, reread: str, advance: Callable[[Path, float], None] = lambda *_: None
+        self, task: Task, password: str | None, advance: Callable[[Path, float], None] = lambda *_: None
     ) -> Change:
+        path, stated, reread = task
+
         def progress(part: float) -> None:
             if self._stopped:
                 raise CancelledError
             advance(path, part)
 
         progress(0)
-        document = self._workers.read(read_source(path, password), self._chunking)
+        document = self._workers.read(read_source(path, password, stated), self._chunking)
         # What a language model wrote for a passage was paid for, and still holds.
         if generated := self._documents.generated_attributes(reread) if reread else {}:
             for chunk in document.chunks:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kg.extraction.chunker import Chunking
-from kg.ingest.changes import checked_metadata, has_nothing_to_do
+from kg.ingest.changes import Given, checked_identity, checked_metadata, has_nothing_to_do
 from kg.ingest.files import PathLike, as_list, find_files
 from kg.ingest.report import AddError, AddReport, Progress, quietly
 from kg.library.base import Base
@@ -24,6 +24,9 @@ class Documents(Base):
         paths: PathLike | Iterable[PathLike] = (),
         *,
         metadata: Metadata | None = None,
+        doc_id: str | None = None,
+        revision: str | int | None = None,
+        doc_type: str | None = None,
         prune: bool = False,
         password: "Password" = None,
         chunk_size: int | None = None,
@@ -33,10 +36,13 @@ class Documents(Base):
     ) -> AddReport:
         """Add files and folders. When this returns, they are on disk.
 
+        `doc_id`, `revision` and `doc_type` say what the files are, where kg would read that wrongly. They last until
+        you give others, and "" takes one back.
         After an upgrade of kg, this also reads the library's other files again, by the new rules.
         If a file cannot be read, the others are added and then `AddError` is raised, with the report.
         """
-        started, metadata = time.perf_counter(), checked_metadata(metadata)
+        started = time.perf_counter()
+        given = Given(checked_metadata(metadata), checked_identity(doc_id=doc_id, revision=revision, doc_type=doc_type))
         found = find_files(as_list(paths))
         report = AddReport(skipped=found.unsupported, ignored=found.ignored, failed=found.failed)
 
@@ -44,12 +50,12 @@ class Documents(Base):
             size = record.get("chunk_size", Chunking().size) if chunk_size is None else chunk_size
             return Chunking(size, record.get("chunk_overlap", 0) if chunk_overlap is None else chunk_overlap)
 
-        if has_nothing_to_do(self._store, found, metadata, chunking, prune):
+        if has_nothing_to_do(self._store, found, given, chunking, prune):
             report.unchanged = list(map(str, found.files))
         else:
             from kg.ingest.adding import add_files
 
-            add_files(self._store, found, chunking, metadata, password, progress or quietly, report, prune, ray)
+            add_files(self._store, found, chunking, given, password, progress or quietly, report, prune, ray)
         if self._store.exists():
             self._store.read(lambda index: report.note_library(index, set(map(str, found.files))))
         report.seconds = round(time.perf_counter() - started, 2)

@@ -165,7 +165,7 @@ def _of_date(
         in_force = index.editions.latest(_issued_by(others, date)) if is_a_date else set()
         return [
             *(c for c in stated if date in _items(c.metadata, key)),
-            *(c for c in others if c.document in in_force and _lasts_until(index, c.facet.entry, date)),
+            *(c for c in others if c.document in in_force and _lasts_until(index, c.facet, date)),
         ]
 
     if not among(library):
@@ -176,9 +176,11 @@ def _of_date(
     return among(candidates)
 
 
-def _lasts_until(index: Index, entry: Entry, date: str) -> bool:
+def _lasts_until(index: Index, facet: Facet, date: str) -> bool:
     """A tax document holds until its next edition. A paper, or someone's return, is of its own year alone."""
-    revision = entry.root.revision
+    entry, revision = facet.entry, facet.values["revision"]
+    if revision > f"{date}-99":
+        return False
     if revision.startswith(date) or entry.root.doc_type not in TAX_DOC_TYPES:
         return revision.startswith(date)
     return revision in ("", date[:4]) or len(revision) > 4 or index.editions.publication(entry) is not None
@@ -186,9 +188,7 @@ def _lasts_until(index: Index, entry: Entry, date: str) -> bool:
 
 def _issued_by(candidates: Iterable[Candidate], date: str) -> set[str]:
     """The documents, less the tax documents that are later than a date."""
-    return {
-        c.document for c in candidates if c.facet.entry.root.revision <= f"{date}-99" or not is_dated(c.facet.entry)
-    }
+    return {c.document for c in candidates if c.facet.values["revision"] <= f"{date}-99" or not is_dated(c.facet.entry)}
 
 
 def _preferred(index: Index, candidates: list[Candidate], query: Query | None) -> set[str]:

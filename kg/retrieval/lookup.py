@@ -76,8 +76,8 @@ def field(index: Index, doc_id: str, name: str, revision: int | str | None) -> l
     facets = select(index, {"doc_id": doc_id} | ({"revision": revision} if revision else {})).facets
     allowed = {(facet.entry.root.chunk_id, facet.values["doc_id"]) for facet in facets}
     typed = slug(str(name), "_")
-    number = re.sub(r"^(?:box|line|item)_?", "", typed)
-    for names in ([typed], [f"{kind}_{number}" for kind in ("box", "line", "item")]):
+    number = re.sub(r"^(?:box|line|item|step)_?|(?<=\d)_(?=[a-z]$)", "", typed)
+    for names in ([typed], [f"{kind}_{number}" for kind in ("box", "line", "item", "step")]):
         entries = {
             c.chunk_id: c
             for canonical in names

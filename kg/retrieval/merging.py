@@ -111,8 +111,8 @@ class Merger:
 
 
 def _belonging(chunk: Chunk) -> tuple[object, ...]:
-    """A hit stays within one record, or within what one author wrote in one post."""
-    within = (chunk.attributes.get(name) for name in ("record_id", "post_number", "author"))
+    """A hit stays within one record or one form, or within what one author wrote in one post."""
+    within = (chunk.attributes.get(name) for name in ("record_id", "form_in_file", "post_number", "author"))
     return chunk.doc_id, chunk.doc_type, chunk.section_type, chunk.role == "quote", *within
 
 

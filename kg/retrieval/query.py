@@ -164,5 +164,6 @@ def _fields(text: str, names_a_form: bool) -> tuple[str, ...]:
     numbers = [n for match in _FIELDS.finditer(plain) for ends in field_ranges(match[2]) for n in expand_range(*ends)]
     numbers += _BARE_FIELD.findall(plain) if names_a_form else []
     fields = [f"{kind}_{number}" for number in dict.fromkeys(numbers) for kind in ("box", "line")]
+    fields += [f"step_{number}{letter}" for number, letter in re.findall(r"\bstep (\d) ?\(?((?<! )[a-z]\b)?", plain)]
     codes = [(match[1] or match[0]).lower() for match in _CODE.finditer(text)]
     return (*fields, *(f"{field}_code_{code}" for field in fields for code in codes))

@@ -9,6 +9,7 @@ import kg
 from kg.app import options
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
 from kg.app.output import print_json, print_table, progress_bar, safe, say, warn
+from kg.schema import STATED_DOC_TYPES
 
 
 def add(
@@ -17,6 +18,9 @@ def add(
     metadata: Annotated[
         list[str] | None, typer.Option("--metadata", "-m", help="KEY=VALUE to filter by later.")
     ] = None,
+    doc_id: Annotated[str | None, typer.Option(help="The document's name, such as OR-40, if kg misreads it.")] = None,
+    revision: Annotated[str | None, typer.Option(help="Its year or month, such as 2024 or 2024-03.")] = None,
+    doc_type: Annotated[str | None, typer.Option(help=f"One of: {', '.join(STATED_DOC_TYPES)}.")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Remove the files that are gone from these folders.")] = False,
     password: Annotated[
         str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs. A terminal prompts.")
@@ -67,6 +71,9 @@ def add(
             report = library.add(
                 paths or [],
                 metadata=pairs("--metadata", metadata) if metadata else None,
+                doc_id=doc_id,
+                revision=revision,
+                doc_type=doc_type,
                 prune=prune,
                 password=password or (ask if sys.stdin and sys.stdin.isatty() else None),
                 chunk_size=chunk_size,

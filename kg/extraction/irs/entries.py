@@ -16,7 +16,8 @@ from kg.names import (
 )
 
 _KINDS = {"box": "box", "boxes": "box", "line": "line", "lines": "line", "question": "line", "questions": "line"}
-_NUMBERED = re.compile(rf"(?:Part [IVX\d]+[,.—] ?)?(Box(?:es)?|Lines?|Questions?) ({FIELD_LIST})(?! of\b)")
+_NUMBERED = re.compile(rf"(?:Part [IVX\d]+[,.—] ?)?(Box(?:es)?|Lines?|Questions?) ((?>{FIELD_LIST}))(?! of\b)")
+_OF_SCHEDULE = re.compile(rf"Lines? {FIELD_LIST} of Schedule ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})\))?")
 _WORKSHEET_FOR = re.compile(rf".*Worksheet ?[—–] ?(Lines?) ({FIELD_LIST})$")
 _LETTERED = re.compile(r"(Box(?:es)?|Items?) ([A-Za-z]\d?(?:(?:,| and|, and) [A-Za-z]\d?)*)(?:[.—]|$)")
 _BARE = re.compile(rf"({FIELD_LIST})\. [A-Z]")
@@ -44,7 +45,9 @@ def _mark(parent: Section, doc_id: str, *, bare: bool, in_part: bool) -> None:
         title = section.title
         # A schedule's parts may be set in the same type as its own heading.
         schedule = schedule if title.startswith("Part ") else ""
-        if ids := _entry_ids(title, bare and in_part):
+        if match := _OF_SCHEDULE.match(title):
+            section.doc_id = schedule_id(match[2] or parent_form(doc_id), match[1])
+        if ids := _entry_ids(title.partition(" of Schedule ")[0], bare and in_part):
             section.head.canonical_ids = ids
             section.level = "table" if section.level == "table" else "field"
         elif match := _FOR_FORM.search(title):

@@ -3,13 +3,15 @@
 import re
 from dataclasses import replace
 
-from kg.extraction.blocks import Block, Section, nest
+from kg.extraction.blocks import FROM_OCR, Block, Section, nest
 from kg.extraction.irs.entries import mark_entries
 from kg.extraction.irs.face import Face
 from kg.extraction.irs.identity import Identity
+from kg.extraction.irs.markers import bold_markers, plain_markers, step_markers
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Page
+from kg.extraction.pdf.widgets import UNTICKED
 from kg.extraction.pdf.wrapping import Joiner
 from kg.names import SCHEDULE_NAME, field_number, parent_form, schedule_id
 from kg.schema import match_key
@@ -20,8 +22,11 @@ _RUNNING_HEAD = re.compile(r"Page \d+$|(?:Form|Schedule) \S+ .{0,14}\(?(?:Rev\. 
 
 
 def read_form(pages: list[Page], identity: Identity) -> Section:
-    faces, prose = _sort_pages(pages)
+    faces, prose = _sort_pages(pages, may_be_plain=not identity.is_federal)
     kind = _field_kind(faces, pages)
+    if stepped := _stepped(faces):
+        prose = sorted([*prose, *(face.page for face in faces[1:])], key=lambda page: page.number)
+        faces, kind = [stepped], "step"
     root = nest(
         Block("heading", "", identity.title),
         _face_blocks(faces, kind, Joiner(pages)),
@@ -40,19 +45,24 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
         to_filer = not has_copies or (not has_copy_b and any(_FOR_THE_FILER.search(block.text) for block in opening))
         section.doc_type = "filer_instructions" if to_filer else "recipient_instructions"
     mark_entries(instructions, identity)
+    _mark_steps(instructions, {name for block in root.blocks() for name in block.canonical_ids})
     root.items += instructions.items
     return root
 
 
-def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
+def _sort_pages(pages: list[Page], *, may_be_plain: bool) -> tuple[list[Face], list[Page]]:
     faces: list[Face] = []
     prose: list[Page] = []
     for page in pages:
         page = replace(
             page, lines=[line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]
         )
-        face = Face(page)
-        if not _is_face(face, first=not faces):
+        face, markers = Face(page), bold_markers
+        if (may_be_plain or page.confidence == FROM_OCR) and len(face.numbered) < 2:
+            face, markers = Face(page, plain_markers), plain_markers
+        # Instructions have numbered lists too.
+        is_a_list = markers is plain_markers and faces and face.echoes < 2 and not page.has_fields
+        if is_a_list or not (_is_face(face, first=not faces) or (page.has_fields and may_be_plain)):
             prose.append(page)
             continue
         # The instructions may start under the face.
@@ -64,8 +74,8 @@ def _sort_pages(pages: list[Page]) -> tuple[list[Face], list[Page]]:
         ]
         if starts:
             top = min(starts) - 3
-            face = Face(replace(page, lines=[line for line in page.lines if line.y1 < top + 3]))
-            prose.append(replace(page, lines=[line for line in page.lines if line.y1 >= top + 3], rules=[]))
+            face = Face(replace(page, lines=[line for line in page.lines if line.y1 < top + 3]), markers)
+            prose.append(replace(page, lines=[line for line in page.lines if line.y1 >= top + 3], rules=[], entered=[]))
         faces.append(face)
     return faces, prose
 
@@ -76,6 +86,21 @@ def _is_face(face: Face, *, first: bool) -> bool:
     if len(face.numbered) >= 2:
         return face.echoes >= 2 or (rules >= 4 and not lists_codes)
     return first and rules >= 12
+
+
+def _stepped(faces: list[Face]) -> Face | None:
+    """The face of a form that has steps and no numbered lines. Its other pages are worksheets and instructions."""
+    if faces and len(faces[0].numbered) < 2:
+        face = Face(faces[0].page, step_markers)
+        return face if sum(marker.text.startswith("Step") for marker in face.numbered) > 1 else None
+    return None
+
+
+def _mark_steps(instructions: Section, fields: set[str]) -> None:
+    for section in instructions.walk():
+        match = re.match(r"Step (\d)(?:\(([a-z])\))?(?:[.:]|$)", section.title)
+        if match and (name := f"step_{match[1]}{match[2] or ''}") in fields:
+            section.head.canonical_ids, section.level = [name], "field"
 
 
 def _field_kind(faces: list[Face], pages: list[Page]) -> str:
@@ -93,18 +118,20 @@ def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
     blocks: list[Block] = []
     printed: set[str] = set()
     numbers: list[str] = []
-    for face in faces:
+    # A blank copy adds only its notices, so one that is filled in goes first.
+    for face in sorted(
+        faces, key=lambda face: kind == "box" and not any(e.text != UNTICKED for e in face.page.entered)
+    ):
         lines = [match_key(line.text) for line in face.page.lines if line.words > 1]
         is_copy = sum(line in printed for line in lines) > 0.6 * len(lines) and (kind == "box" or not face.echoes)
         printed.update(lines)
-        if kind == "line" and not is_copy:
+        if kind != "box" and not is_copy:
             blocks += face.blocks(kind, joiner, numbers)
             continue
         for block in face.blocks(kind, joiner, []):
             known = {name for earlier in blocks for name in earlier.canonical_ids}.intersection(block.canonical_ids)
-            if match_key(block.text) in {match_key(earlier.text) for earlier in blocks} or (
-                known and len(block.text) < 50
-            ):
+            labels = {match_key(text) for earlier in blocks for text in (earlier.text, earlier.title)}
+            if match_key(block.text) in labels or (known and (len(block.text) < 50 or "value" in block.attributes)):
                 continue
             is_new_field = not known and any(field_number(name) for name in block.canonical_ids)
             # What only a later copy prints is a notice to its reader, not a field.
@@ -143,7 +170,7 @@ def _lift_strangers(field: Section, root: Section) -> None:
 def _without_copies(pages: list[Page]) -> list[Page]:
     kept, printed = [], set[str]()
     for page in pages:
-        lines = [match_key(line.text) for line in page.lines]
+        lines = [key for line in page.lines if (key := match_key(line.text))]
         if sum(line in printed for line in lines) < 0.7 * len(lines):
             kept.append(page)
         printed.update(lines)

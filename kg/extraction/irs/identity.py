@@ -3,8 +3,9 @@
 import calendar
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kg.extraction.irs import issuers
 from kg.extraction.pdf.page import Line, Page, body_size
 from kg.names import FORM_NUMBER, PUBLICATION_NUMBER, SCHEDULE_NAME, display_name, form_id, publication_id, schedule_id
 
@@ -14,6 +15,8 @@ _BOOKLET = re.compile(
     rf"|Schedules? (?P<schedule>{SCHEDULE_NAME})(?: \(Form (?P<parent>{FORM_NUMBER})[^)]*\))?)"
 )
 GENERAL_BOOKLET = re.compile(r"General Instructions for (?!Forms?\b)(?:[A-Z][a-z]+ ){1,4}(?:Returns|Forms)")
+# The cover of a return's booklet: "1040 (and 1040-SR) Instructions".
+_COVER = re.compile(rf"(?:Form )?({FORM_NUMBER})(?: \(and [^)]+\))? (?:Instructions|INSTRUCTIONS)\b")
 _PUBLICATION = re.compile(rf"Publication ({PUBLICATION_NUMBER})(?:$| \()")
 _FORM = re.compile(rf"(?:Form ?)?({FORM_NUMBER})")
 _SCHEDULE = re.compile(rf"(?:SCHEDULE|Schedule) ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})|$)")
@@ -35,6 +38,8 @@ class Identity:
     name: str
     revision: str = ""
     subject: str = ""
+    # Whether its page names the IRS.
+    is_federal: bool = True
 
     @property
     def title(self) -> str:
@@ -42,6 +47,60 @@ class Identity:
 
 
 def identify_pdf(pages: list[Page]) -> Identity | None:
+    if identity := _identify_text_pages(pages):
+        return _of_its_issuer(identity, pages[0])
+    # A form may follow a notice or a cover letter. Further in, one without fields is an illustration.
+    return next(filter(None, (identify_form(page) for page in pages if page.number <= 4 or page.has_fields)), None)
+
+
+def identify_form(page: Page) -> Identity | None:
+    doc_id = _form_on(page.lines)
+    if not doc_id and not issuers.is_federal(page) and _looks_like_a_form(page):
+        doc_id = issuers.number_on(page, body_size(page.lines))
+    if not doc_id:
+        return None
+    named = [line for line in page.lines if _may_name_form(line, doc_id)]
+    subject = _largest_words(named)
+    subject = subject if " " in subject else _largest_words([line for line in named if line.words > 2])
+    identity = _dated(Identity("form", [doc_id], display_name(doc_id), subject=subject), page.lines)
+    if not issuers.is_federal(page) or issuers.other_issuer(page):
+        _read_masthead(identity, page)
+    return _of_its_issuer(identity, page)
+
+
+def _looks_like_a_form(page: Page) -> bool:
+    """It has fields, or spaces to write in: dot leaders or blanks, or many short rules."""
+    spaces = sum(bool(re.search(r"(?:\. ?){6}|_{4}", line.text)) for line in page.lines)
+    is_numbered = sum(bool(re.match(r"\d\d?[a-z]?\.?(?: |$)", line.text)) for line in page.lines) > 3
+    names_a_form = any(re.search(r"\b(?:Form|FORM|Return|RETURN)\b", line.text) for line in issuers.masthead(page))
+    return page.has_fields or (names_a_form and is_numbered and (spaces > 3 or len(page.rules) > 11))
+
+
+def _read_masthead(identity: Identity, page: Page) -> None:
+    """Other issuers lay it out in their own ways: "2021 Form OR-40", or "Tax year 2021" in a corner."""
+    top = sorted(issuers.masthead(page), key=lambda line: -line.size)
+    number = identity.doc_ids[0]
+    years = (m[1] for line in top if (m := re.search(rf"(?<![\d/-]){_YEAR}\b", line.text.replace(number, ""))))
+    is_titled = not identity.revision or re.search(rf"{_YEAR} .*{re.escape(number)}", top[0].text if top else "")
+    identity.revision = next(years, identity.revision) if is_titled else identity.revision
+    titles = [line for line in top if line.words > 2 and _may_name_form(line, number) and "Department" not in line.text]
+    identity.subject = _largest_words(titles) or identity.subject
+    identity.is_federal = False
+
+
+def _of_its_issuer(identity: Identity, page: Page) -> Identity:
+    """Idaho's Form 40 must not pass for the IRS's."""
+    issuer = issuers.other_issuer(page) if identity.doc_type == "form" or not issuers.is_federal(page) else ""
+    doc_ids = [issuers.qualified(doc_id, issuer) for doc_id in identity.doc_ids]
+    return (
+        replace(identity, doc_ids=doc_ids, name=f"{issuer} {identity.name}")
+        if doc_ids != identity.doc_ids
+        else identity
+    )
+
+
+def _identify_text_pages(pages: list[Page]) -> Identity | None:
+    """A booklet or a publication."""
     first = pages[0].lines
     usual = body_size([line for page in pages[:3] for line in page.lines])
     large = [line for line in first if line.size >= 1.7 * usual]
@@ -59,12 +118,11 @@ def identify_pdf(pages: list[Page]) -> Identity | None:
             return _dated(
                 Identity("publication", [publication_id(match[1])], f"Publication {match[1]}", subject=subject), first
             )
-    for page in pages[:4]:
-        if doc_id := _form_on(page.lines):
-            named = [line for line in page.lines if _may_name_form(line, doc_id)]
-            subject = _largest_words(named)
-            subject = subject if " " in subject else _largest_words([line for line in named if line.words > 2])
-            return _dated(Identity("form", [doc_id], display_name(doc_id), subject=subject), page.lines)
+    cover = _COVER.search(" ".join(line.text for line in large))
+    if cover and re.search(r"\bIRS\b", text) and not re.fullmatch(_YEAR, cover[1]):
+        years = Counter(re.findall(rf"\b{_YEAR}\b", text)).most_common(1)
+        doc_id = form_id(cover[1])
+        return Identity("filer_instructions", [doc_id], f"Instructions for Form {doc_id}", years[0][0] if years else "")
     return None
 
 

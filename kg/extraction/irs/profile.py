@@ -8,23 +8,29 @@ from kg.extraction.front_matter import demote_masthead, flatten_index
 from kg.extraction.irs.entries import mark_entries
 from kg.extraction.irs.form import read_form
 from kg.extraction.irs.identity import DRAFT, Identity, identify_pdf, identify_text
+from kg.extraction.irs.package import forms_in
+from kg.extraction.irs.values import lift_printed_values
 from kg.extraction.pdf.floats import WORKSHEET
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
+from kg.names import display_name, tax_doc_id
+from kg.schema import TAX_DOC_TYPES, Stated
 
 # "3600" or "$12,345.00", but not a year.
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\$? ?\d[\d,.]{2,}")
+_MOST_NAMES, _NAME_WORDS = 6, 4
 
 
-def outline_pdf(pdf: Pdf) -> Outline | None:
-    identity = identify_pdf(pdf.pages)
+def outline_pdf(pdf: Pdf, stated: Stated) -> Outline | None:
+    identity = _as_stated(identify_pdf(pdf.pages), stated)
     if identity is None:
         return None
     is_draft = any(DRAFT.search(piece.text) for page in pdf.pages[:2] for piece in page.drawn)
     if identity.doc_type == "form":
-        is_filled_in = pdf.is_filled_in or _may_be_flattened(pdf)
-        return replace(_outline(read_form(pdf.pages, identity), identity), is_unofficial=is_draft or is_filled_in)
+        is_a_copy = pdf.is_filled_in or _may_be_flattened(pdf)
+        outline = _outline_forms(pdf, identity, stated)
+        return replace(outline, is_unofficial=is_draft or is_a_copy or outline.is_unofficial)
     drop_furniture(pdf.pages)
     layout = Layout(pdf.pages)
     blocks = layout.read(pdf.bookmarks)
@@ -39,6 +45,51 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     return replace(outline, is_unofficial=is_draft or pdf.is_filled_in)
 
 
+def _as_stated(identity: Identity | None, stated: Stated) -> Identity | None:
+    doc_type = stated.doc_type or (identity.doc_type if identity else "")
+    if doc_type not in TAX_DOC_TYPES:
+        return None
+    doc_id = tax_doc_id(stated.doc_id) if stated.doc_id else identity.doc_ids[0] if identity else "untitled"
+    if not identity or (doc_id, doc_type) != (identity.doc_ids[0], identity.doc_type):
+        name = f"Instructions for {display_name(doc_id)}" if doc_type.endswith("instructions") else display_name(doc_id)
+        identity = replace(
+            identity or Identity("", [], "", is_federal=False), doc_type=doc_type, doc_ids=[doc_id], name=name
+        )
+    return replace(identity, revision=stated.revision or identity.revision)
+
+
+def _outline_forms(pdf: Pdf, first: Identity, stated: Stated) -> Outline:
+    if not any(page.entered for page in pdf.pages) and (pdf.is_filled_in or not pdf.has_fields):
+        for page in pdf.pages:
+            lift_printed_values(page)
+    forms = forms_in(pdf.pages, first, is_one_form=bool(stated.doc_id))
+    sections = [read_form(form.pages, form.identity) for form in forms]
+    for number, (form, section) in enumerate(zip(forms, sections, strict=True), 1):
+        section.doc_id, section.doc_type = form.identity.doc_ids[0], "form"
+        section.revision = stated.revision or form.identity.revision
+        _say_whose(section, number if len(forms) > 1 else 0)
+    if len(forms) == 1:
+        return Outline(sections[0], sections[0].revision)
+    names = list(dict.fromkeys(form.identity.name for form in forms))
+    title = ", ".join(names[:_MOST_NAMES]) + (" and others" if len(names) > _MOST_NAMES else "")
+    root = Section(Block("heading", "", title), list(sections), "document", first.doc_ids[0], "form")
+    return Outline(root, sections[0].revision, is_unofficial=True)
+
+
+def _say_whose(form: Section, number: int) -> None:
+    """The names on a filled-in form are indexed with each of its values, so that a search can tell whose it is."""
+    filled = [block for block in form.blocks() if "value" in block.attributes]
+    values = [block.attributes["value"] for block in filled if re.search(r"\bname\b", block.title[:60], re.I)]
+    names = ", ".join(" ".join(value.split()[:_NAME_WORDS]) for value in values[:4])
+    for block in filled:
+        block.context = names
+    if number:
+        form.level, form.head.title = "section", f"{form.title} ({names})" if names else form.title
+        form.head.lines = next((block.lines[:1] for block in form.blocks() if block.lines), [])
+        for block in form.blocks():
+            block.attributes["form_in_file"] = number
+
+
 def _may_be_flattened(pdf: Pdf) -> bool:
     """On a form that was printed or scanned, what someone entered cannot be told from the form's own text.
 
@@ -51,8 +102,8 @@ def _may_be_flattened(pdf: Pdf) -> bool:
     return is_scanned or any("Internal Revenue Service" in text or _FIGURE.fullmatch(text) for text in texts)
 
 
-def outline_text(head: Block, blocks: list[Block]) -> Outline | None:
-    identity = identify_text(head.title, [block.text for block in blocks[:40]])
+def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | None:
+    identity = _as_stated(identify_text(head.title, [block.text for block in blocks[:40]]), stated)
     if identity is None:
         return None
     head.title = identity.title

@@ -15,7 +15,7 @@ from kg.extraction.pdf.headings import apply_bookmarks
 from kg.extraction.pdf.layout import Layout
 from kg.extraction.pdf.page import Pdf
 from kg.extraction.pdf.paragraphs import Paragraph, mend_across_columns
-from kg.schema import slug
+from kg.schema import Stated, slug
 
 _MAIN = re.compile(r"introduction|background|(?:materials? and )?methods?|results|discussion|conclusions?", re.I)
 _BACK_MATTER = re.compile(
@@ -24,9 +24,9 @@ _BACK_MATTER = re.compile(
 _TOP = 1
 
 
-def outline_pdf(pdf: Pdf) -> Outline | None:
+def outline_pdf(pdf: Pdf, stated: Stated) -> Outline | None:
     opening = [line.text for page in pdf.pages[:2] for line in page.lines]
-    if not _is_paper(opening, [line.text for page in pdf.pages for line in page.lines]):
+    if not _is_paper(opening, [line.text for page in pdf.pages for line in page.lines], stated):
         return None
     first = pdf.pages[0]
     title = front.title_lines(first)
@@ -48,9 +48,9 @@ def outline_pdf(pdf: Pdf) -> Outline | None:
     )
 
 
-def outline_text(head: Block, blocks: list[Block]) -> Outline | None:
+def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | None:
     headings = [block.title for block in blocks if block.title]
-    if not _is_paper(headings[:3], headings):
+    if not _is_paper(headings[:3], headings, stated):
         return None
     opening = list(itertools.takewhile(lambda block: not block.title, blocks))
     text = " ".join(block.text for block in opening)
@@ -71,7 +71,9 @@ def _split_run_together(block: Block) -> list[Block]:
     return [entry(text) for text in re.split(r" (?=\[\d+\] )", block.text)] if block.kind == "reference" else [block]
 
 
-def _is_paper(opening: list[str], everything: list[str]) -> bool:
+def _is_paper(opening: list[str], everything: list[str], stated: Stated) -> bool:
+    if stated.doc_type:
+        return stated.doc_type == "paper"
     has_abstract = any(ABSTRACT.match(text) for text in opening)
     has_references = any(REFERENCES.fullmatch(text) for text in everything)
     has_introduction = any(name_of(text).lower() == "introduction" for text in everything)

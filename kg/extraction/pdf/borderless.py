@@ -123,7 +123,9 @@ def header_above(rows: Rows, lines: list[Line]) -> Rows:
     x0, top, x1, _ = bounds(own)
     size = sorted(line.size for line in own)[len(own) // 2]
     gutter = min((bounds(cell)[0] for row in rows for cell in sorted(row, key=bounds)[1:]), default=x1)
-    over = [line for line in lines if line.upright and line.baseline < top and line.x0 < x1 + 4 and line.x1 > x0 - 4]
+    # The first column's name may stand beside the first row.
+    foot = max(line.y1 for cell in rows[0] for line in cell)
+    over = [line for line in lines if line.upright and line.baseline < foot and line.x0 < x1 + 4 and line.x1 > x0 - 4]
     header: list[list[Line]] = []
     edge = top + size
     for row in reversed(rows_of(over)):

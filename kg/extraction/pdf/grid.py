@@ -235,7 +235,10 @@ class _Grid:
             above = {cell.first: cell for cell in joined[-1]}
             shared = [cell for cell in row if cell.first in above]
             is_partial = min(len(row), len(above)) < len(self._columns)
-            if is_partial and shared and all(self._runs_on(above[cell.first], cell) for cell in shared):
+            is_bold = len(row) == 1 < len(above) and all(
+                line.bold for cell in (*row, *joined[-1]) for line in cell.lines
+            )
+            if is_partial and shared and all(self._runs_on(above[cell.first], cell, is_bold) for cell in shared):
                 for cell in row:
                     above[cell.first].take(cell) if cell in shared else joined[-1].append(cell)
                 joined[-1].sort(key=lambda cell: cell.first)
@@ -243,11 +246,11 @@ class _Grid:
                 joined.append(row)
         self._rows = joined
 
-    def _runs_on(self, above: _Placed, below: _Placed) -> bool:
+    def _runs_on(self, above: _Placed, below: _Placed, is_bold_header: bool) -> bool:
         before, text = above.lines[-1].text, below.lines[0].text
         is_unfinished = re.search(r"(?:[,-]|\b(?:and|or|of|the|for|to|in))$", before) and not is_figure(before)
         goes_on = (text[0].islower() and not before.endswith(":") and not re.match(r"\w\W", text)) or is_unfinished
-        return bool(goes_on) and not is_figure(text) and self._is_next_line(above, below)
+        return bool(goes_on or is_bold_header) and not is_figure(text) and self._is_next_line(above, below)
 
     def _stack(self, header: list[list[_Placed]]) -> list[list[_Placed]]:
         """Join the lines of each column's name, and the rows that then fit side by side."""
@@ -297,7 +300,8 @@ class _Grid:
             spans = itertools.product(starts, range(cell.last, room.stop))
             centred = [span for span in spans if span[0] < span[1] and self._is_centred(cell, *span)]
             is_flush_left = abs(cell.rect[0] - self._columns[cell.first].x0) < 3 and len(row) > 1
-            if centred:
+            is_flush_right = abs(cell.rect[2] - self._columns[cell.last].x1) < 2 and cell.first == cell.last
+            if centred and not is_flush_right:
                 cell.first, cell.last = max(centred, key=lambda span: span[1] - span[0])
             elif is_flush_left:
                 cell.last = room.stop - 1

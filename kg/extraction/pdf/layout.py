@@ -12,13 +12,14 @@ from kg.extraction.pdf.order import reading_order
 from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, body_size, bounds
 from kg.extraction.pdf.paragraphs import Paragraph, line_spacing, mend_across_columns, split_paragraphs
 from kg.extraction.pdf.tables import find_tables
+from kg.extraction.pdf.widgets import with_entries
 from kg.extraction.pdf.wrapping import Joiner
 from kg.extraction.sentences import sentence_spans
 from kg.extraction.tables import fill_table
 
 _ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note"}
 _LEADERS = re.compile(r"(?: ?\.){4,}")
-_CONTENTS_ENTRY = re.compile(r"(?: ?\.){3,} ?\d{1,4}$")
+_CONTENTS_ENTRY = re.compile(r"(?: ?\.){3,} ?(\d{1,4})$")
 
 
 class Layout:
@@ -53,6 +54,7 @@ class Layout:
 
     def _arrange(self, page: Page) -> tuple[list[Line], dict[Line, Paragraph], list[Line]]:
         """The page's lines in order, with one line standing in for each table, and its icons."""
+        page.lines = with_entries(page) if page.entered else page.lines
         icons = [line for line in page.lines if line.text in _ICONS]
         marks = {line for line in page.lines if line.text == "!"}.union(icons) if icons else set()
         page.lines = [line for line in page.lines if line not in marks]
@@ -69,8 +71,8 @@ class Layout:
                 )
                 tables[lines[-1]] = table
         if page.confidence != FROM_TAGS:
-            # A form's values are drawn after its labels, and a scanned table's cells are read after the text.
-            is_in_order = not page.has_form_values and not (tables and page.confidence == FROM_OCR)
+            # A form is drawn in any order, and a scanned table's cells are read after the text.
+            is_in_order = not page.has_fields and not (tables and page.confidence == FROM_OCR)
             lines = reading_order(lines, trust_drawing=is_in_order)
         return lines, tables, icons
 
@@ -104,7 +106,7 @@ class Layout:
         elif paragraph.role == "equation":
             printed = "\n".join(" ".join(line.text for line in row) for row in paragraph.printed_rows())
             block.kind, block.role, block.attributes = "equation", "", equation(printed).attributes
-        elif _CONTENTS_ENTRY.search(paragraph.text) and lines[0].page <= 4:
+        elif _is_contents_entry(paragraph):
             block.role = "contents"
         elif (rank := heading_rank(paragraph, self.body_size, headings_are_tagged=self._has_heading_tags)) is not None:
             block.kind, block.title, block.rank = "heading", block.text, rank
@@ -115,6 +117,13 @@ class Layout:
             if block.text.startswith(title):
                 block.run_in(title, italic=lead[1])
         return block
+
+
+def _is_contents_entry(paragraph: Paragraph) -> bool:
+    """A worksheet's line ends in leaders and a number too, but the number is the one that it starts with."""
+    entry = _CONTENTS_ENTRY.search(paragraph.text)
+    is_a_worksheet_line = entry and paragraph.text.startswith(f"{entry[1]} ") and paragraph.text.count(" ") > 12
+    return entry is not None and paragraph.lines[0].page <= 4 and not is_a_worksheet_line
 
 
 def _caption_title(caption: str) -> str:

@@ -138,7 +138,10 @@ class Page:
     # Thin horizontal and vertical strokes, which outline tables and boxes.
     rules: list[Rect] = field(default_factory=list)
     confidence: float = FROM_LAYOUT
-    has_form_values: bool = False
+    shaded: list[Rect] = field(default_factory=list)
+    has_fields: bool = False
+    # What was typed in its fields, and a mark for each tick box, if the form is filled in.
+    entered: list[Line] = field(default_factory=list)
     drawn: list[Drawn] = field(default_factory=list)
     # Where its links to the web lead.
     addresses: list[str] = field(default_factory=list)

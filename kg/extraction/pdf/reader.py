@@ -12,10 +12,12 @@ import pymupdf
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.blocks import FROM_LAYOUT, FROM_OCR, FROM_TAGS, Link
 from kg.extraction.pdf.characters import needs_repair, repaired, strokes_through
+from kg.extraction.pdf.drawings import read_drawings
 from kg.extraction.pdf.floats import CAPTION
 from kg.extraction.pdf.lines import read_pieces, whole_lines
 from kg.extraction.pdf.ornaments import drop_line_numbers, watermarks, with_drop_caps
 from kg.extraction.pdf.page import Bookmark, Drawn, Line, Page, Pdf, Rect
+from kg.extraction.pdf.widgets import is_annotated, is_filled_in, take_entries
 
 MAX_PAGES = 10_000
 
@@ -45,26 +47,18 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
             raise LockedFileError(f"{cause}; give the right one with --password")
         if len(document) > MAX_PAGES:
             raise UnreadableFileError(f"it has {len(document):,} pages and the limit is {MAX_PAGES:,}; split it")
-        is_filled_in, reader = any(map(_is_filled_in, document)), _PageReader(document)
+        reader = _PageReader(document)
         pages = list(map(reader.read, document))
         drop_line_numbers(pages)
         reports = [f"{pages_listed(numbers)}: {problem}" for problem, numbers in reader.problems.items()]
-        return Pdf(pages, _bookmarks(document), reports, is_filled_in, bool(document.is_form_pdf))
-
-
-def _is_filled_in(page: pymupdf.Page) -> bool:
-    if any(kind in (pymupdf.PDF_ANNOT_FREE_TEXT, pymupdf.PDF_ANNOT_INK) for _, kind, _ in page.annot_xrefs()):
-        return True
-    # Asked of MuPDF itself, since PyMuPDF's widgets take longer to make than the page takes to read.
-    document = pymupdf.mupdf.pdf_specifics(page.parent.this)
-    fields = (xref for xref, kind, _ in page.annot_xrefs() if kind == pymupdf.PDF_ANNOT_WIDGET)
-    values = (pymupdf.mupdf.pdf_field_value(pymupdf.mupdf.pdf_load_object(document, xref)) for xref in fields)
-    return any(value.strip() not in ("", "Off") for value in values)
+        is_written_on = reader.is_filled or any(map(is_annotated, document))
+        return Pdf(pages, _bookmarks(document), reports, is_written_on, any(page.has_fields for page in pages))
 
 
 class _PageReader:
     def __init__(self, document: pymupdf.Document) -> None:
         self._heights = functools.cache(lambda number: document.page_cropbox(number).height)
+        self.is_filled = any(map(is_filled_in, document))
         # A scan's pages mostly lie the same way, so the turn that last worked is tried first.
         self._turns = [0, 90, 270, 180]
         self.problems: dict[str, list[int]] = defaultdict(list)
@@ -72,28 +66,30 @@ class _PageReader:
     def read(self, source: pymupdf.Page) -> Page:
         if source.rotation:
             source.remove_rotation()
-        rules = _rules(source)
+        rules, shaded = read_drawings(source)
         pieces, garbled = _pieces(source, rules)
         if turn := _turn(source, pieces):
             source.set_rotation(turn)
             to_page = source.derotation_matrix
             source.remove_rotation()
-            rules = _rules(source)
+            rules, shaded = read_drawings(source)
             pieces, garbled = _pieces(source, rules)
             for piece in pieces:
                 piece.to_page = to_page
-        page = Page(source.number + 1, source.rect.width, source.rect.height, [], rules)
+        page = Page(source.number + 1, source.rect.width, source.rect.height, [], rules, shaded=shaded)
+        if source.first_widget:
+            page.has_fields = True
+            pieces, page.entered = take_entries(source, pieces, is_filled=self.is_filled)
         page.confidence = FROM_TAGS if _is_tagged(pieces) else FROM_LAYOUT
         # A few unknown glyphs among good text are the pieces of large brackets and operators.
         if garbled > 15 or (garbled and not pieces):
             self.problems[_GARBLED].append(page.number)
         if not garbled and not turn and _is_scan(source, pieces):
             pieces = self._with_ocr(source, page, pieces)
-        page.drawn = [Drawn(piece.text, piece.x0, piece.y0, piece.x1, piece.y1) for piece in pieces]
+        page.drawn = [Drawn(piece.text, piece.x0, piece.y0, piece.x1, piece.y1) for piece in pieces + page.entered]
         if marks := watermarks(pieces):
             pieces = [piece for piece in pieces if piece not in marks]
         page.lines = whole_lines(with_drop_caps(pieces), is_tagged=page.confidence == FROM_TAGS)
-        page.has_form_values = bool(source.first_widget) and page.confidence != FROM_TAGS
         _attach_links(source, page, self._heights)
         return page
 
@@ -184,26 +180,6 @@ def pages_listed(numbers: list[int]) -> str:
     ]
     listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"
-
-
-def _rules(page: pymupdf.Page) -> list[Rect]:
-    rules: list[Rect] = []
-    for path in page.get_cdrawings():
-        for item in path["items"]:
-            if item[0] == "l":
-                (x0, x1), (y0, y1) = sorted((item[1][0], item[2][0])), sorted((item[1][1], item[2][1]))
-                # Some typesetters draw an upright rule as a very short, very thick line across.
-                if x1 - x0 <= 3 and y0 == y1 and (thickness := path.get("width") or 0) > 3:
-                    y0, y1 = y0 - thickness / 2, y1 + thickness / 2
-            elif item[0] == "re":
-                (x0, x1), (y0, y1) = sorted(item[1][0::2]), sorted(item[1][1::2])
-            else:
-                continue
-            if min(x1 - x0, y1 - y0) <= 3 < max(x1 - x0, y1 - y0):
-                rules.append((x0, y0, x1, y1))
-            elif item[0] == "re" and "s" in path["type"]:
-                rules += [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
-    return rules
 
 
 def _attach_links(source: pymupdf.Page, page: Page, heights: Callable[[int], float]) -> None:

@@ -40,7 +40,8 @@ def _outside(tables: list[Paragraph], lines: list[Line]) -> list[Line]:
 
 
 def _figures_in(row: list[list[Line]]) -> int:
-    return sum(len(cell) == 1 and is_figure(cell[0].text) and not LIST_LABEL.match(cell[0].text) for cell in row)
+    texts = (" ".join(line.text for line in cell) for cell in row)
+    return sum(is_figure(text) and not LIST_LABEL.match(text) for text in texts)
 
 
 def _lacks_header(rows: Rows) -> bool:

@@ -77,7 +77,7 @@ class Documents:
     def references(self, document: str, keys: list[str]) -> list[tuple[Chunk, Reference]]:
         rows = self._rows(
             "MATCH (c:Chunk {_document: $document}) WHERE any(key IN c._mentions WHERE key IN $keys)",
-            "c {.chunk_id, .doc_id, .doc_type, .canonical_ids, .breadcrumb, ._references}",
+            "c {.chunk_id, .doc_id, .doc_type, .revision, .canonical_ids, .breadcrumb, ._references}",
             "c.position",
             document=document,
             keys=keys,

@@ -3,7 +3,8 @@
 import base64
 import hashlib
 import json
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from kg.graph.editions import Publication
 from kg.graph.model import Reference, Target
 from kg.rules import rules_version
-from kg.schema import Box, Chunk, Edge, Metadata
+from kg.schema import Box, Chunk, Edge, Metadata, Stated
 
 Properties = dict[str, Any]
 
 # Follows the digest in the fingerprint of a PDF that was read where there is OCR.
 WITH_OCR = "+ocr"
+# Ends the fingerprint of a file whose name, which follows, is its title.
+TITLED = " /"
 # What a language model's jobs add to a chunk.
 GENERATED_ATTRIBUTES = ("generated_context", "generated_questions")
 
@@ -32,10 +35,20 @@ class File:
 
     fingerprint: str
     metadata: Metadata
+    stated: Stated = Stated()  # noqa: RUF009
 
     @property
     def digest(self) -> str:
         return self.fingerprint.partition(" ")[0].removesuffix(WITH_OCR)
+
+    @property
+    def title(self) -> str:
+        """The file's name, if its document has that for a title."""
+        return self.fingerprint.partition(TITLED)[2]
+
+    def titled(self, name: str) -> "File":
+        plain = self.fingerprint.partition(TITLED)[0]
+        return replace(self, fingerprint=f"{plain}{TITLED}{name}" if name else plain)
 
     @property
     def had_ocr(self) -> bool:
@@ -87,8 +100,12 @@ def entry_properties(entry: Entry) -> Properties:
     }
 
 
+def _file_from(fingerprint: str, metadata: Metadata, stated: Sequence[str] = ()) -> File:
+    return File(fingerprint, metadata, Stated(*stated))
+
+
 def entry_from(properties: Properties) -> Entry:
-    files = {path: File(*file) for path, file in json.loads(properties["_files"]).items()}
+    files = {path: _file_from(*file) for path, file in json.loads(properties["_files"]).items()}
     size, provides, unread, unresolved = json.loads(properties["_about"])
     publication = json.loads(properties.get("_publication", "null"))
     return Entry(

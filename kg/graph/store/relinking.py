@@ -7,6 +7,7 @@ point, and ends in the same graph whatever the order of adds and removes.
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kg.graph.alignment import Similarity
 from kg.graph.linking import Edition, Links, link
@@ -42,12 +43,12 @@ class Linker:
         for chunk, reference in self._documents.references(entry.root.chunk_id, keys):
             by_key[doc_key(reference.target.doc_id)].append((chunk, reference))
         for key in keys:
-            editions = [
-                Edition(
-                    other.root,
-                    [chunk for chunk in self._headed(other.root.chunk_id) if doc_key(chunk.doc_id) == key]
-                    or [other.root],
-                )
-                for other in self._providers.get(key, [])
-            ]
+            editions = [edition for other in self._providers.get(key, []) for edition in self._editions(other, key)]
             yield key, link(entry.root, by_key[key], editions, self._similarity)
+
+    def _editions(self, entry: Entry, key: str) -> list[Edition]:
+        """One file may hold a form for several years."""
+        by_revision = defaultdict(list)
+        for chunk in [c for c in self._headed(entry.root.chunk_id) if doc_key(c.doc_id) == key] or [entry.root]:
+            by_revision[chunk.revision].append(chunk)
+        return [Edition(replace(entry.root, revision=revision), chunks) for revision, chunks in by_revision.items()]
