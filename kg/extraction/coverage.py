@@ -17,6 +17,7 @@ _LEAST_LOST_WORDS = 4
 # Shares of the page's height: the edge, where running heads stand, and the margin, where they need a gap as well.
 _EDGE, _MARGIN = 0.075, 0.16
 _WORD = re.compile(r"[^\W_]+")
+_PART = re.compile(r"[^\W\d_]+|\d[\d,.]*")
 _LINE_LABEL = re.compile(r"\d\d?[a-z]")
 _POINTER = re.compile(r"\bcont(?:inued|\.|[’']d)\W*$|\(continued", re.I)
 
@@ -32,8 +33,8 @@ class Loss:
 def losses(pages: list[Page], chunks: list[Chunk]) -> list[Loss]:
     texts: dict[int, list[str]] = defaultdict(list)
     for chunk in chunks:
-        for page in chunk.pages:
-            texts[page] += [chunk.title, chunk.text]
+        for number in chunk.pages:
+            texts[number] += [chunk.title, chunk.text]
     absent = [(page, list(_absent(page, " ".join(texts[page.number])))) for page in pages]
     if not any(lines for _, lines in absent):
         return []
@@ -62,7 +63,7 @@ def _absent(page: Page, text: str) -> Iterator[Drawn]:
     key = match_key(text) if suspects else ""
     for line in suspects:
         # A line may have been cut into cells or labels, so it is enough that its words are all on its page.
-        if not all(match_key(word) in key for word in line.text.split()):
+        if not all(match_key(part) in key for part in _PART.findall(line.text)):
             yield line
 
 

@@ -58,7 +58,7 @@ def _apply_stated(outline: Outline, stated: Stated) -> None:
     root = outline.root
     if any(stated) and root.doc_type not in STATED_DOC_TYPES:
         raise UnreadableFileError(
-            f"it is read as {root.doc_type}, whose identity cannot be stated; add it without doc_id, revision and doc_type"
+            f"it is read as {root.doc_type}, which names itself; add it without a doc_id, revision or doc_type"
         )
     if root.doc_type not in TAX_DOC_TYPES:
         root.doc_id, root.doc_type = stated.doc_id or root.doc_id, stated.doc_type or root.doc_type

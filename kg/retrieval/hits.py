@@ -122,7 +122,10 @@ def _shown(index: Index, run: Run, scores: np.ndarray) -> tuple[str, list[Box]]:
         text = "\n".join(groups[at][0][1] for at in both)
         return " ".join(text.split(" ")[:MAX_HIT_WORDS]) if len(groups) == 1 else text, boxes
     table = table_of(best)
-    shown = table.under_headings(part for at in both for part in groups[at])
-    if len(table.written(shown).split()) > MAX_HIT_WORDS:
-        shown = table.under_headings(groups[first])
-    return table.written(shown), boxes_of_rows(best, (row for row, _ in shown))
+    chosen = [part for at in both for part in groups[at]]
+    if len(table.written(table.under_headings(chosen)).split()) > MAX_HIT_WORDS:
+        chosen = groups[first]
+    shown = table.under_headings(chosen)
+    # The header may be many pages back. The hit is cited, and opens, where its rows are.
+    pages = {box.page for box in boxes_of_rows(best, (row for row, _ in chosen))}
+    return table.written(shown), [box for box in boxes_of_rows(best, (row for row, _ in shown)) if box.page in pages]

@@ -100,8 +100,8 @@ class Index:
 
     @functools.cached_property
     def is_table_row(self) -> np.ndarray:
-        is_table: np.ndarray = np.array([facet.values["level"] == "table" for facet in self.facets], bool)
-        return is_table[self.facet_of_row]
+        tables = [at for at, facet in enumerate(self.facets) if facet.values["level"] == "table"]
+        return np.isin(self.facet_of_row, tables)
 
     @functools.cached_property
     def editions(self) -> Editions:

@@ -56,4 +56,4 @@ def _named(table: Table, words: set[str], among: np.ndarray) -> np.ndarray:
         len({term for term in terms(" ".join(table.subheadings_of(group))) if term.isalpha()} & words) if is_in else -1
         for group, is_in in zip(table.groups, among, strict=True)
     ]
-    return np.array(named) == max(named)
+    return np.array([count == max(named) for count in named])

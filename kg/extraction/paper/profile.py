@@ -3,23 +3,28 @@
 import itertools
 import re
 import statistics
+from collections.abc import Iterator
+from dataclasses import replace
 
 from kg.extraction.blocks import LEAF, RUN_IN, Block, Outline, nest
 from kg.extraction.paper import front
-from kg.extraction.paper.bibliography import entry, split_entries
-from kg.extraction.paper.sections import ABSTRACT, NUMBER, REFERENCES, STANDARD, name_of, type_sections
+from kg.extraction.paper.bibliography import are_dated, entry, opens_numbered_list, split_entries
+from kg.extraction.paper.sections import ABSTRACT, KEYWORDS, NUMBER, STANDARD, is_references, name_of, type_sections
 from kg.extraction.paper.typography import Typography, link_marks
 from kg.extraction.pdf.continued import join_continued_tables
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.headings import apply_bookmarks
 from kg.extraction.pdf.layout import Layout
-from kg.extraction.pdf.page import Pdf
+from kg.extraction.pdf.page import Line, Pdf
 from kg.extraction.pdf.paragraphs import Paragraph, mend_across_columns
 from kg.schema import Stated, slug
 
 _MAIN = re.compile(r"introduction|background|(?:materials? and )?methods?|results|discussion|conclusions?", re.I)
 _BACK_MATTER = re.compile(
-    r"Abstract|Acknowledg|Appendi|Competing|Author|Funding|Abbreviations|Additional files?$", re.I
+    r"Abstract|Acknowledg|Appendi|Competing|Author|Funding|Abbreviations|Additional files?$"
+    r"|Publisher.s note|Affiliation|Supplementa|Supporting information|Conflicts? of interest|Biograph"
+    r"|(?:Figure|Table)s$|Figure (?:legend|caption)s",
+    re.I,
 )
 _TOP = 1
 
@@ -57,7 +62,7 @@ def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | 
     in_bibliography = False
     for at, block in enumerate(blocks):
         if block.kind == "heading":
-            in_bibliography = REFERENCES.fullmatch(block.title) is not None
+            in_bibliography = is_references(block.title)
         elif in_bibliography:
             blocks[at : at + 1] = [entry(block.text.removeprefix("• "))]
     blocks = [part for block in blocks for part in _split_run_together(block)]
@@ -74,8 +79,8 @@ def _split_run_together(block: Block) -> list[Block]:
 def _is_paper(opening: list[str], everything: list[str], stated: Stated) -> bool:
     if stated.doc_type:
         return stated.doc_type == "paper"
-    has_abstract = any(ABSTRACT.match(text) for text in opening)
-    has_references = any(REFERENCES.fullmatch(text) for text in everything)
+    has_abstract = any(ABSTRACT.match(text) or KEYWORDS.match(text) or text == "A B S T R A C T" for text in opening)
+    has_references = any(map(is_references, everything))
     has_introduction = any(name_of(text).lower() == "introduction" for text in everything)
     is_published = any(front.DOI.search(text) or "arXiv:" in text for text in opening)
     return has_abstract + has_references + (has_introduction or is_published) >= 2 and (has_abstract or is_published)
@@ -89,43 +94,60 @@ def _blocks(layout: Layout) -> list[Block]:
         for at, p in enumerate(paragraphs)
         if (rank := typography.heading_rank(p, paragraphs[at + 1 : at + 12])) is not None
     }
-    body, bibliography, rest = _parts(paragraphs, ranks)
+    parts = list(_parts(paragraphs, ranks))
     for heading in ranks:
         heading.role = "heading"
-    entries = split_entries([line for paragraph in bibliography for line in paragraph.lines]) if bibliography else []
-    body, rest = (
-        mend_across_columns(typography.join_equations(typography.mark_asides(part), set(ranks)))
-        for part in (body, rest)
-    )
-    brackets = sum(len(re.findall(r"\[\d", paragraph.text)) for paragraph in body)
-    link_marks(
-        body + rest, cites_by_superscript=brackets < 3 and any(layout.text(e)[:1].isdigit() for e in entries[:1])
-    )
-    listed = [entry(layout.text(lines)) for lines in entries]
-    for block, lines in zip(listed, entries, strict=True):
-        block.lines = list(lines)
-    return [*(_block(layout, p, ranks) for p in body), *listed, *(_block(layout, p, ranks) for p in rest)]
+    texts = [
+        mend_across_columns(typography.join_equations(typography.mark_asides(text), set(ranks))) for text, _ in parts
+    ]
+    body = [paragraph for text in texts for paragraph in text]
+    brackets = sum(len(re.findall(r"\[\d", paragraph.text)) for paragraph in texts[0])
+    is_numbered = any(layout.text(lines)[:1].isdigit() for lines in parts[0][1][:1])
+    link_marks(body, cites_by_superscript=brackets < 3 and is_numbered)
+    blocks = []
+    for text, (_, entries) in zip(texts, parts, strict=True):
+        blocks += [_block(layout, paragraph, ranks) for paragraph in text]
+        if entries and not (blocks and is_references(blocks[-1].title)):
+            blocks.append(Block("heading", "", "References", rank=_TOP))
+        blocks += [replace(entry(layout.text(lines)), lines=list(lines)) for lines in entries]
+    return blocks
 
 
 def _parts(
     paragraphs: list[Paragraph], ranks: dict[Paragraph, float]
-) -> tuple[list[Paragraph], list[Paragraph], list[Paragraph]]:
-    """What comes before the bibliography's entries, the entries, and what comes after or floats among them."""
-    start = max((at + 1 for at, p in enumerate(paragraphs) if p in ranks and REFERENCES.fullmatch(p.text)), default=0)
-    if not 0 < start < len(paragraphs):
-        return paragraphs, [], []
-    size = paragraphs[start].size
-    end = next(
-        (at for at in range(start + 1, len(paragraphs)) if _ends_bibliography(paragraphs[at], size, ranks)),
-        len(paragraphs),
-    )
-    inside = paragraphs[start:end]
-    entries = [
-        p for p in inside if not p.rows and not p.role and abs(p.size - size) < 0.1 * size and p.lines[0].upright
-    ]
-    for paragraph in entries:
-        ranks.pop(paragraph, None)
-    return paragraphs[:start], entries, [p for p in inside if p not in entries] + paragraphs[end:]
+) -> Iterator[tuple[list[Paragraph], list[list[Line]]]]:
+    """Each stretch of text, and the entries of the bibliography after it. A supplement may have its own."""
+    starts = [at + 1 for at, p in enumerate(paragraphs[:-1]) if p in ranks and is_references(p.text)]
+    done, floats = 0, list[Paragraph]()
+    for start in starts or _unheaded_bibliography(paragraphs):
+        size = statistics.median(paragraph.size for paragraph in paragraphs[start : start + 3])
+        ends = (at for at in range(start + 1, len(paragraphs)) if _ends_bibliography(paragraphs[at], size, ranks))
+        end = next(ends, len(paragraphs))
+        inside = paragraphs[start:end]
+        listed = [p for p in inside if not p.rows and not p.role and _is_set_in(p, size)]
+        entries, after = split_entries([line for p in listed for line in p.lines]) if listed else ([], [])
+        # "References" in a list of contents, or over advice to authors, heads no entries.
+        if start < done or not entries or (start in starts[:-1] and not are_dated(entries)):
+            continue
+        yield floats + paragraphs[done:start], entries
+        left_over = set(after)
+        for paragraph in listed:
+            paragraph.lines = [line for line in paragraph.lines if line in left_over]
+            if not paragraph.lines:
+                ranks.pop(paragraph, None)
+        done, floats = end, [paragraph for paragraph in inside if paragraph.lines]
+    yield floats + paragraphs[done:], []
+
+
+def _is_set_in(paragraph: Paragraph, size: float) -> bool:
+    """An entry's longest line may be an address in other type."""
+    return paragraph.lines[0].upright and any(abs(line.size - size) < 0.1 * size for line in paragraph.lines)
+
+
+def _unheaded_bibliography(paragraphs: list[Paragraph]) -> list[int]:
+    firsts = (at for at, p in enumerate(paragraphs) if at > len(paragraphs) / 3 and p.text.startswith(("[1]", "1")))
+    lists = (at for at in firsts if opens_numbered_list([line for p in paragraphs[at : at + 40] for line in p.lines]))
+    return list(itertools.islice(lists, 1))
 
 
 def _ends_bibliography(paragraph: Paragraph, size: float, ranks: dict[Paragraph, float]) -> bool:
@@ -133,7 +155,8 @@ def _ends_bibliography(paragraph: Paragraph, size: float, ranks: dict[Paragraph,
         paragraph.lines[0].bold and paragraph.size > 1.15 * size and not paragraph.role and not paragraph.rows
     )
     return is_larger_heading or (
-        paragraph in ranks and (paragraph.size > 1.04 * size or bool(STANDARD.match(paragraph.text)))
+        paragraph in ranks
+        and (paragraph.size > 1.04 * size or bool(STANDARD.match(paragraph.text) or _BACK_MATTER.match(paragraph.text)))
     )
 
 
@@ -173,7 +196,7 @@ def _level_headings(blocks: list[Block]) -> None:
             block.rank = _TOP + number.count(".") + (by_roman and not re.fullmatch(r"[IVX]+", number))
         elif number[:1].isdigit() and not block.bookmark and not block.title[-1].isalnum():
             block.kind, block.title, block.rank = "item", "", LEAF
-        elif _BACK_MATTER.match(block.title) or REFERENCES.fullmatch(block.title):
+        elif _BACK_MATTER.match(block.title) or is_references(block.title):
             block.rank = _TOP
         elif top_depth and block.bookmark:
             block.rank = _TOP + max(0, len(block.bookmark) - top_depth)
@@ -195,7 +218,9 @@ def _with_front_matter_first(blocks: list[Block]) -> list[Block]:
     ]
     start = names[0] if names else next((at for at, b in enumerate(blocks) if len(b.text) > 400 and not b.role), 0)
     matter = [
-        b for at, b in enumerate(blocks) if b.kind != "table" and (at < start or (b.role == "margin" and b.page == 1))
+        b
+        for at, b in enumerate(blocks)
+        if (b.page == 1 and not b.title if b.kind == "table" else at < start or (b.role == "margin" and b.page == 1))
     ]
     rest = [block for block in blocks if not any(block is other for other in matter)]
     # An abstract may go without its heading.
@@ -211,6 +236,7 @@ def _with_front_matter_first(blocks: list[Block]) -> list[Block]:
         rest.insert(0, Block("heading", "", "Main text", rank=_TOP))
     for block in matter:
         block.kind, block.title, block.rank, block.role, block.closed = "paragraph", "", LEAF, "", False
+        block.attributes = {} if block.rows else block.attributes
     return matter + rest
 
 

@@ -8,8 +8,14 @@ ABSTRACT = re.compile(r"(?:Abstract|ABSTRACT)\b[.:—]?")
 NUMBER = re.compile(
     r"((?:\d{1,2}|[A-Z])(?:\.\d{1,2}){1,3}|\d{1,2}|[IVX]{1,4}(?=\.)|[A-Z])\.? +(?=[^\W\d_a-z]|\d[A-Z]|[a-z]+[A-Z])"
 )
-REFERENCES = re.compile(
-    r"(?:\d+\.? |[IVX]+\. )?(?:references(?: and notes| cited)?|bibliography|literature cited|works cited):?", re.I
+KEYWORDS = re.compile(r"(?:Key ?[Ww]ords|KEY ?WORDS|Index Terms|CCS Concepts|CCS CONCEPTS|PACS)\b")
+# Without spaces, since a heading's letters may be spaced out.
+_REFERENCES = re.compile(
+    r"""\W* (?:\d+\.?|[IVX]+\.)?
+    (?: (?:notesand|supplementary|additional|methods)? references? (?:andnotes|cited|list)?
+      | bibliograph(?:y|ie) | bibliograf[ií]a | (?:literature|works)cited | citedliterature
+      | literatur(?:verzeichnis)? | r[eé]f[eé]r[eê]nc(?:es|ias) | 参考文献 ) :?""",
+    re.VERBOSE | re.I,
 )
 STANDARD = re.compile(
     r"abstract|introduction|background|related work|(?:materials? and )?methods?(?:/design)?"
@@ -68,5 +74,10 @@ def type_sections(root: Section) -> None:
 
 
 def _kind(title: str) -> str:
-    name = name_of(title).lower()
+    name = "references" if is_references(title) else name_of(title).lower()
     return next((kind for kind, pattern in _KINDS if re.search(pattern, name)), "")
+
+
+def is_references(heading: str) -> bool:
+    is_a_word = heading.islower() or heading == "Reference"
+    return len(heading) < 50 and not is_a_word and _REFERENCES.fullmatch(heading.replace(" ", "")) is not None

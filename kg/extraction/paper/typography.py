@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from kg.extraction.blocks import RUN_IN, Link, note_anchor
-from kg.extraction.paper.sections import ABSTRACT, NUMBER, REFERENCES, STANDARD, name_of
+from kg.extraction.paper.sections import ABSTRACT, NUMBER, STANDARD, is_references, name_of
 from kg.extraction.pdf.page import Line, has_letters
 from kg.extraction.pdf.paragraphs import Paragraph
 from kg.extraction.sentences import ends_sentence
@@ -41,7 +41,7 @@ class Typography:
             other.text.isdigit() and other.lines[0].same_row(lines[-1]) for other in following[:1]
         ):
             return None
-        if REFERENCES.fullmatch(text):
+        if is_references(text):
             return self._rank(paragraph)
         spans = [span for line in lines for span in line.spans if has_letters(span.text)]
         stands_out = (

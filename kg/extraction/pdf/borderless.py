@@ -16,8 +16,8 @@ _LEADER = re.compile(r"(?:\. ?){4}")
 
 def borderless_tables(lines: list[Line]) -> list[Rows]:
     upright = [line for line in lines if line.upright and not line.tag.heading]
-    drawn = {line: at for at, line in enumerate(upright)}
-    rows = [row for row in rows_of(upright) if any(_may_be_cells(run) for run in _runs(row, drawn, []))]
+    drawn = {line: at for at, line in enumerate(line for line in upright if line.text.strip(". "))}
+    rows = [row for row in rows_of(list(drawn)) if any(_may_be_cells(run) for run in _runs(row, drawn, []))]
     columns = _prose_columns(upright) if len(rows) > 1 else []
     stacks: list[list[list[Line]]] = []
     for run in (run for row in rows for run in _runs(row, drawn, columns) if _may_be_cells(run)):

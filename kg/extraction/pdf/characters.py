@@ -101,7 +101,7 @@ def _with_strikes(span: Any, strokes: list[Rect]) -> str:
 
 
 def _in_reading_order(characters: list[Character]) -> list[Character]:
-    """MuPDF reverses each run of right-to-left letters. That turns a ligature's letters around, and strands the rest."""
+    """MuPDF reverses each run of right-to-left letters. That turns a ligature around, and strands punctuation."""
     glyphs = _glyphs(characters)
     if is_right_to_left("".join(character["c"] for character in characters)):
         glyphs.sort(key=lambda glyph: -max(character["bbox"][2] for character in glyph))

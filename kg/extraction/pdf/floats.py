@@ -57,6 +57,8 @@ def _around(caption: Paragraph, paragraphs: list[Paragraph], body_size: float, p
     x0, top, x1, bottom = bounds(caption.lines)
     rules = [rule for rule in page.rules if rule[2] - rule[0] > 80 and rule[0] < x1 and rule[2] > x0]
     near = [rule for rule in rules if top - 25 < rule[1] < bottom + 25]
+    # The rule under a running head may be near too.
+    near = [rule for rule in near if rule[1] > top] or near
     # A caption may stand in the margin, level with its table's top rule.
     beside = [
         rule for rule in page.rules if 0 < rule[0] - x1 < 60 and rule[2] - rule[0] > 30 and abs(rule[1] - top) < 8

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kg.extraction.blocks import Cell, Row
-from kg.extraction.pdf.page import Line, Rect, Rows, bounds, split_line
+from kg.extraction.pdf.page import LIST_LABEL, Line, Rect, Rows, bounds, split_line
 from kg.extraction.tables import MOST_REPEATED_CHARACTERS, find_headings
 from kg.figures import is_figure
 
@@ -87,6 +87,7 @@ class _Grid:
     def __init__(self, rows: list[list[_Placed]], rules: list[Rect], text: Text) -> None:
         self._rows, self._text = rows, text
         x0, y0, x1, y1 = bounds([line for row in rows for cell in row for line in cell.lines])
+        self._left = x0
         near = [r for r in rules if r[0] < x1 + 20 and r[2] > x0 - 20 and r[1] < y1 + 20 and r[3] > y0 - 20]
         self._upright = [rule for rule in near if rule[3] - rule[1] > 3 and x0 < rule[0] < x1]
         self._across = sorted((rule for rule in near if rule[2] - rule[0] > 3), key=lambda rule: rule[1])
@@ -109,23 +110,24 @@ class _Grid:
             if not header or row is not header[-1] or len(row) == 1:
                 self._widen_by_place(row)
         head = [self._row(row) for row in header]
-        for row in head:
-            row.is_header = len(row.cells) > 1 or row.cells[0].first > 0
+        for own in head:
+            own.is_header = len(own.cells) > 1 or own.cells[0].first > 0
         body = [self._row(self._rows[at]) if at in headings.subheadings else rows[at] for at in range(top, len(rows))]
         self._repeat_spanning_cells(body, self._rows[top:])
         return head + body
 
     def _row(self, cells: list[_Placed]) -> Row:
         lines = [line for cell in cells for line in cell.lines]
-        is_bold = all(line.bold for line in lines)
+        is_bold, indent = all(line.bold for line in lines), cells[0].rect[0] - self._left
+        is_indented = cells[0].last == 0 and not is_figure(lines[0].text)
         return Row(
             [Cell(self._text(cell.lines), cell.first, cell.last, cell.centre) for cell in cells],
             list(lines),
             is_header=all(line.tag.is_header for line in lines),
             is_bold=is_bold,
             is_italic=lines[0].italic,
-            style=(round(lines[0].size), is_bold, -round(cells[0].rect[0] / 4) * (cells[0].last == 0)),
-            indent=cells[0].rect[0],
+            style=(round(lines[0].size), is_bold, -round(indent / 4) if is_indented else 0),
+            indent=indent,
         )
 
     def _find_columns(self) -> list[_Column]:
@@ -200,7 +202,7 @@ class _Grid:
         last, first = above.lines[-1], below.lines[0]
         return (
             above.first == below.first
-            and (above.last == below.last or (first.text[0].islower() and _are_aligned(above, below)))
+            and (above.last == below.last or (first.text.lstrip("(")[:1].islower() and _are_aligned(above, below)))
             and 0 < first.baseline - last.baseline < 1.45 * first.size
             and last.tag.cell == first.tag.cell
             and not self._is_ruled(below.centre, last.baseline, first.baseline - first.size / 2)
@@ -249,7 +251,9 @@ class _Grid:
     def _runs_on(self, above: _Placed, below: _Placed, is_bold_header: bool) -> bool:
         before, text = above.lines[-1].text, below.lines[0].text
         is_unfinished = re.search(r"(?:[,-]|\b(?:and|or|of|the|for|to|in))$", before) and not is_figure(before)
-        goes_on = (text[0].islower() and not before.endswith(":") and not re.match(r"\w\W", text)) or is_unfinished
+        goes_on = (
+            re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
+        ) or is_unfinished
         return bool(goes_on or is_bold_header) and not is_figure(text) and self._is_next_line(above, below)
 
     def _stack(self, header: list[list[_Placed]]) -> list[list[_Placed]]:

@@ -101,8 +101,11 @@ def _absorb(first: Block, second: Block) -> None:
 def apply_bookmarks(blocks: list[Block], bookmarks: list[Bookmark]) -> None:
     """Give each bookmarked heading its place in the outline, and find the headings that type alone missed."""
     on_page: dict[int, list[int]] = defaultdict(list)
+    tables: dict[int, list[Block]] = defaultdict(list)
     for index, block in enumerate(blocks):
-        if block.role != "contents" and block.kind != "table":
+        if block.kind == "table":
+            tables[block.page].append(block)
+        elif block.role != "contents":
             on_page[block.page].append(index)
     for bookmark in bookmarks:
         wanted = _unnumbered(bookmark.path[-1])
@@ -118,6 +121,17 @@ def apply_bookmarks(blocks: list[Block], bookmarks: list[Bookmark]) -> None:
                 block.kind, block.title, block.rank = "heading", block.text, RUN_IN - 1
             block.bookmark = bookmark.path
             break
+        else:
+            _mark_table(tables[bookmark.page], bookmark)
+
+
+def _mark_table(tables: list[Block], bookmark: Bookmark) -> None:
+    """An appendix that is one large table has its heading in that table, and still ends the section before it."""
+    wanted = _unnumbered(bookmark.path[-1])
+    for table in tables:
+        if wanted and not table.bookmark and wanted == _unnumbered(table.title or table.rows[0].texts[0]):
+            table.bookmark = bookmark.path
+            return
 
 
 def _unnumbered(title: str) -> str:

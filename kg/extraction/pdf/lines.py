@@ -23,7 +23,8 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 
 def read_pieces(page: int, blocks: list[Any]) -> tuple[list[Line], int]:
     """The pieces of text as they were drawn, and the number of characters left out for being garbled."""
-    pieces, garbled = [], 0
+    pieces: list[Line] = []
+    garbled, stand_ins = 0, {}
     for tag, raw in _tagged_lines(blocks, Tag(), itertools.count(1)):
         for span in raw["spans"]:
             if not span["text"].isascii() or not span["text"].isprintable():
@@ -31,7 +32,17 @@ def read_pieces(page: int, blocks: list[Any]) -> tuple[list[Line], int]:
                 garbled += lost
         if line := _line(page, raw, tag):
             pieces.append(line)
-    return pieces, garbled
+        elif raw["spans"] and (first := raw["spans"][0])["size"] <= 1:
+            stand_ins[first["text"].strip(), round(first["origin"][1])] = len(pieces) - 0.5, tag
+    return _in_place_of(stand_ins, pieces) if stand_ins else pieces, garbled
+
+
+def _in_place_of(stand_ins: dict[tuple[str, int], tuple[float, Tag]], pieces: list[Line]) -> list[Line]:
+    """A list's labels may be drawn last, with a copy too small to see where each is to be read."""
+    places = {}
+    for at, piece in enumerate(pieces):
+        places[piece], piece.tag = stand_ins.get((piece.text, round(piece.baseline)), (at, piece.tag))
+    return sorted(pieces, key=places.__getitem__)
 
 
 def _legible(text: str) -> tuple[str, int]:

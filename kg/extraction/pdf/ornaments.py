@@ -89,9 +89,9 @@ def _number_columns(page: Page) -> list[list[Line]]:
 
 
 def _is_outermost(column: list[Line], page: Page) -> bool:
-    beside = [line for line in page.lines if column[0].y0 < line.baseline < column[-1].y1 and line.words > 1]
+    beside = [line for line in page.lines if column[0].y0 < line.baseline < column[-1].y1 and not line.text.isdecimal()]
     x = min(line.x0 for line in column)
-    return not any(line.x1 < x for line in beside) or not any(line.x0 > x for line in beside)
+    return not any(line.x1 < x for line in beside) or not any(line.x0 > x + 9 for line in beside)
 
 
 def _step(column: list[Line]) -> int:
