@@ -86,12 +86,14 @@ class Runtime:
         self.export = export
         self.window = min(export.max_tokens, _WINDOW_TOKENS)
         self._local = threading.local()
+        # The compiled model, while it holds the buffers of its longest batch.
+        self._swollen: list[Any] = []
         reset_after_fork(self)
 
     def after_fork(self) -> None:
         """The session that runs on one core has no threads of its own, so the child shares it."""
-        abandon(self._local, *(vars(self).pop(name, None) for name in ("_threads", "_quick", "_bulk")))
-        self._local = threading.local()
+        abandon(self._local, self._swollen, *(vars(self).pop(name, None) for name in ("_threads", "_quick", "_bulk")))
+        self._local, self._swollen = threading.local(), []
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
@@ -126,6 +128,10 @@ class Runtime:
         """One output row for each encoding, in order."""
         outputs = np.zeros((len(encodings), self.export.dimension), np.float32)
         with _process.loading, self._failures():
+            if not bulk and self._swollen:
+                # It refuses while another thread is indexing.
+                with contextlib.suppress(RuntimeError):
+                    self._swollen.pop().release_memory()
             infer, threads = self._bulk if bulk else self._quick, self._threads
 
         def work(rows: list[int]) -> None:
@@ -181,6 +187,8 @@ class Runtime:
         def infer(feed: Feed) -> Any:
             if not hasattr(self._local, "request"):
                 self._local.request = model.create_infer_request()
+            if feed["input_ids"].shape[1] > _WINDOW_TOKENS / 2:
+                self._swollen[:] = [model]
             return self._local.request.infer(feed)[0]
 
         return self._warmed(infer)
