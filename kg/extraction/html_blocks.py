@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Set
 from kg.extraction.blocks import Block
 from kg.extraction.html_tables import HtmlCell, HtmlRow, html_table
 from kg.extraction.markdown_html import html_text, tags
+from kg.extraction.tables import plain_row
 
 _HEADING = re.compile(r"h[1-6]")
 _TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
@@ -58,4 +59,4 @@ def _table(
     # A table of one row or one column only lays out a picture or a notice.
     if len(table.rows) > 1 and any(len(row.cells) > 1 for row in table.rows):
         return [table], end
-    return [Block("paragraph", words) for words in (table.title, *(t for row in table.rows for t in row.texts))], end
+    return [Block("paragraph", " ".join(row.texts)) for row in [plain_row([table.title]), *table.rows]], end

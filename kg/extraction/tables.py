@@ -13,6 +13,7 @@ _MOST_TITLE_WORDS = 25
 MOST_REPEATED_CHARACTERS = 400
 _YEAR = re.compile(r"(?:19|20)\d\d\W*")
 _LINE_NUMBER = re.compile(r"\d{1,2}[a-z]?[.)](?: |$)")
+_NOTE = re.compile(r"[•*†‡]|\d ?[A-Z][a-z]* .*\.$")
 _PIPE = re.compile(r"(?<!\S)\|(?!\S)")
 
 
@@ -164,15 +165,15 @@ class _Columns:
     def is_subheading(self, at: int) -> bool:
         row, following = self._rows[at], self._rows[at + 1]
         if len(row.cells) == 1:
-            text = row.cells[0].text
+            text, is_spread = row.cells[0].text, row.cells[0].last > 0 or following.indent > row.indent + 3
+            is_a_name = len(text.split()) <= 8 and not text.endswith(".") and len(following.cells) > 1
             is_set_off = row.style is None or row.is_header or row.is_bold or row.is_italic or text.endswith(":")
-            is_set_off = is_set_off or row.cells[0].last > 0 or following.indent > row.indent + 3
-            is_label = row.is_bold if is_figure(text) else not text[0].islower()
-            return self._width > 1 and is_set_off and is_label and _is_short(row)
+            is_label = row.is_bold if is_figure(text) else not (text[0].islower() or _NOTE.match(text))
+            return self._width > 1 and (is_set_off or (is_spread and is_a_name)) and is_label and _is_short(row)
         stub = row.cells[0]
         has_label = stub.first == 0 and 0 not in self._numeric and stub.text not in self._rows[0].texts
         if not self._figures[at] and (row.is_header or (row.is_bold and self._bold_is_rare)):
-            return True
+            return not _NOTE.match(stub.text)
         return (
             self._has_words_for_figures(at)
             and not has_label
@@ -205,8 +206,7 @@ def _outranks(outer: Row, inner: Row) -> bool:
 
 
 def _is_outdented(row: Row, label: Row, first: Row) -> bool:
-    is_total = re.match(r"(?:Sub)?[Tt]otal", row.cells[0].text)
-    return _is_title(label) and first.indent > label.indent + 3 > row.indent and not is_total and _has_words(first)
+    return _is_title(label) and first.indent > label.indent + 3 > row.indent and _has_words(first)
 
 
 def _has_words(row: Row) -> bool:

@@ -1,8 +1,9 @@
 """Make a hit of a run of chunks: its text, the file that it is cited from, and the other places that have that text."""
 
 import itertools
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class HitMaker:
         is_cut = len(hit.also_in) == _MOST_TWINS
         most_copies = max(len(self.twins.rows_like(chunk)) for chunk in run.chunks) + len(copies) if is_cut else 0
         hit.also_in_count = max(len(hit.also_in), most_copies)
-        return hit
+        return hit if not hit.also_in or os.path.exists(hit.source) else _from_a_live_twin(hit)
 
     def _files(self, chunk: Chunk) -> list[str]:
         return self.selection.files_of(self.index.entry_of(chunk))
@@ -75,6 +76,15 @@ class HitMaker:
             summary=summary.text if summary else "",
             parent_text=_parent_text(index, run.chunks[0]),
         )
+
+
+def _from_a_live_twin(hit: Hit) -> Hit:
+    """The same hit, cited from a file that is still there if one has all of its text."""
+    twin = next((other for other in hit.also_in if other.text == hit.text and os.path.exists(other.source)), None)
+    if twin is None:
+        return hit
+    others = [replace(hit, also_in=[], also_in_count=0), *(other for other in hit.also_in if other is not twin)]
+    return replace(twin, also_in=others, also_in_count=hit.also_in_count)
 
 
 def _facts(index: Index, run: Run) -> Metadata:

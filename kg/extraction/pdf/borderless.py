@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from kg.extraction.pdf.page import LIST_LABEL, Line, Rect, Rows, bounds, rows_of
+from kg.extraction.pdf.page import LIST_LABEL, Line, Rect, Rows, bounds, rows_of, split_line
 from kg.figures import is_figure
 
 # In type sizes: the greatest step from one row of cells to the next, which leaves room for a subheading.
@@ -11,7 +11,21 @@ _ROW_STEP = 4.6
 _HEADER_STEP = 2.4
 _CELL_WORDS = 5
 _LABEL = re.compile(r"\d+\.|\(?\d\d?\)")
+_ROW_OF_NUMBERS = re.compile(r"(?:[-$]?\d[\d,.]*\d%? ?|\d ?)++")
 _LEADER = re.compile(r"(?:\. ?){4}")
+
+
+def cut_into_cells(line: Line) -> list[Line]:
+    """A row comes as one line where its figures nearly touch, or where spaces fill the gaps, as in a typed report."""
+    if (
+        line.words > 3
+        and _ROW_OF_NUMBERS.fullmatch(line.text)
+        and not re.fullmatch(r"\d{1,3}(?: \d{3})+\S*", line.text)
+    ):
+        return split_line(line, lambda *_: True)
+    if line.words > 1 and any("   " in span.text.strip() for span in line.spans) and not LIST_LABEL.match(line.text):
+        return split_line(line, lambda before, after: after.x0 - before.x1 > 1.5 * line.size)
+    return [line]
 
 
 def borderless_tables(lines: list[Line]) -> list[Rows]:
@@ -31,7 +45,7 @@ def borderless_tables(lines: list[Line]) -> list[Rows]:
         own = [line for line in free if line.inside(area)]
         if set(own).issuperset(line for run in stack for line in run):
             cells = [[[line] for line in row] for row in rows_of(own)]
-            tables.append(header_above(cells, free) + cells)
+            tables.append(header_above(cells, [line for line in free if not line.inside(area)]) + cells)
             taken = {line for row in tables[-1] for cell in row for line in cell}
             free = [line for line in free if line not in taken]
     return tables
@@ -70,6 +84,8 @@ def _is_amount(line: Line) -> bool:
 
 
 def _may_be_cells(run: list[Line]) -> bool:
+    if len(run) > 3 and all(map(_is_amount, run)):
+        return True
     if len(run) < 2 or max(right.x0 - left.x1 for left, right in itertools.pairwise(run)) < 0.8 * run[0].size:
         return False
     brief = sum(line.words <= _CELL_WORDS and line.x1 - line.x0 < 13 * line.size for line in run)

@@ -1,4 +1,4 @@
-"""Repairs that need the place of each character: overprinted, struck-out and right-to-left text.
+"""Repairs that need the place of each character: text that is overprinted, struck out, fused or right to left.
 
 MuPDF is slower to give characters than spans, so each repair has a quick test of whether a page needs it.
 """
@@ -16,13 +16,21 @@ from kg.extraction.pdf.page import RIGHT_TO_LEFT, STRUCK, Line, Rect, is_right_t
 
 Character = dict[str, Any]
 
+# "10,00010,050"
+_FUSED_NUMBERS = re.compile(r"\d,\d{4,6},\d{3}")
+# In type sizes.
+_LEAST_GAP = 0.1
 _MIRRORED = str.maketrans("()[]{}«»", ")(][}{»«")
 # Latin words and numbers, with what stands between them: "ISO 9001", "12.5%".
 _LEFT_TO_RIGHT_RUN = re.compile(r"%?(?:L(?:[LD .]*[LD])?|D(?:\.?D)*(?:[LD .]*L)?)")
 
 
 def needs_repair(pieces: list[Line], strokes: list[Rect]) -> bool:
-    return bool(strokes) or _is_overprinted(pieces) or any(RIGHT_TO_LEFT.search(piece.text) for piece in pieces)
+    return bool(strokes) or _is_overprinted(pieces) or any(map(_is_misread, pieces))
+
+
+def _is_misread(piece: Line) -> bool:
+    return bool(RIGHT_TO_LEFT.search(piece.text) or ("," in piece.text and _FUSED_NUMBERS.search(piece.text)))
 
 
 def repaired(blocks: list[Any], strokes: list[Rect]) -> list[Any]:
@@ -37,9 +45,15 @@ def repaired(blocks: list[Any], strokes: list[Rect]) -> list[Any]:
                 pick(character["bbox"][side] for character in span["chars"])
                 for side, pick in enumerate((min, min, max, max))
             )
-            if RIGHT_TO_LEFT.search("".join(character["c"] for character in span["chars"])):
+            text = "".join(character["c"] for character in span["chars"])
+            if RIGHT_TO_LEFT.search(text):
                 span["chars"] = _in_reading_order(span["chars"])
+            elif re.fullmatch(r"[\d,. ]+", text):
+                span["chars"] = _with_spaces(span["chars"], span["size"])
             span["text"] = _with_strikes(span, strokes)
+        for span, following in itertools.pairwise(line["spans"]):
+            is_apart = following["bbox"][0] - span["bbox"][2] > _LEAST_GAP * span["size"]
+            span["text"] += " " * (is_apart and (span["text"][-1] + following["text"][0]).isdecimal())
     return blocks
 
 
@@ -70,6 +84,16 @@ def _drop_overprint(span: Any, drawn: dict[str, list[tuple[float, float]]]) -> N
 
 def _width(character: Character) -> float:
     return float(character["bbox"][2] - character["bbox"][0])
+
+
+def _with_spaces(digits: list[Character], size: float) -> list[Character]:
+    """The digits of one number touch. Those of two may stand closer than MuPDF takes for a space."""
+    spaced = digits[:1]
+    for before, digit in itertools.pairwise(digits):
+        if digit["bbox"][0] - before["bbox"][2] > _LEAST_GAP * size and (before["c"] + digit["c"]).isdecimal():
+            spaced.append(digit | {"c": " "})
+        spaced.append(digit)
+    return spaced
 
 
 def strokes_through(pieces: list[Line], rules: list[Rect]) -> list[Rect]:

@@ -8,7 +8,7 @@ from kg.extraction.tables import fill_table, width_of
 from kg.schema import match_key
 
 _CONTINUED = re.compile(r"\bcont(?:inued|\.|[’']d)\W*$|\(cont", re.I)
-_NOTE = re.compile(r"[*†‡§]")
+_NOTE = re.compile(r"[*†‡§★]")
 _TOP_ROWS = 8
 
 
@@ -23,7 +23,8 @@ def join_continued_tables(blocks: list[Block]) -> list[Block]:
         if parts and _continues(parts[-1], block, between):
             parts[-1].append(block)
             _name_from_pointer(parts[-1][0], between)
-            joined += [other for other in between if not _is_pointer(other)]
+            notes = {other.text for other in joined[-9:]}
+            joined += [other for other in between if not _is_pointer(other) and other.text not in notes]
         else:
             parts.append([block])
             joined += [*between, block]
@@ -56,6 +57,9 @@ def _name_from_pointer(table: Block, between: list[Block]) -> None:
 
 def _continues(parts: list[Block], second: Block, between: list[Block]) -> bool:
     first, last = parts[0], parts[-1]
+    has_header = any(row.is_header for row in second.rows[:_TOP_ROWS])
+    if has_header and _header_key(second.rows) != _header_key(first.rows):
+        return False
     if second.title:
         says_so = re.search(r"\bcont(?:inued|\.|’d)", _caption(second), re.I)
         is_named_alike = second.title.split()[:2] == first.title.split()[:2]
@@ -65,8 +69,9 @@ def _continues(parts: list[Block], second: Block, between: list[Block]) -> bool:
     is_next = start.page == end.page + 1 or (start.page == end.page and start.y0 < end.y0 - 20)
     if not is_next or not all(_is_pointer(b) or _NOTE.match(b.text) or b.role == "footnote" for b in between):
         return False
-    if any(row.is_header for row in second.rows[:_TOP_ROWS]):
-        return _header_key(second.rows) == _header_key(first.rows)
+    if has_header:
+        # Under a title of its own, the same header starts another table.
+        return second.rows[0].is_header or second.rows[0].texts in [row.texts for row in first.rows[:_TOP_ROWS]]
     widths = width_of(first.rows), width_of(second.rows)
     return widths[0] == widths[1] or (start.page > end.page and abs(widths[0] - widths[1]) == 1)
 

@@ -2,9 +2,10 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 from kg.extraction.blocks import FROM_TAGS
-from kg.extraction.pdf.page import Page, Rows, bounds
+from kg.extraction.pdf.page import Line, Page, Rows, bounds, text_of
 from kg.extraction.pdf.paragraphs import Paragraph
 from kg.extraction.pdf.tables import table_of, unruled_rows
 
@@ -13,7 +14,25 @@ CAPTION = re.compile(
     r"(?![,)]| [a-z(])"
 )
 WORKSHEET = re.compile(r"(?!Instructions|How\b).{0,80}\bWorksheet\b(?! Instructions)")
+_LABEL = re.compile(r"(?:Table|Figure|Worksheet|Appendix|Exhibit|Chart) [\w-]{1,6}\.")
 _WORKSHEET_ROW = re.compile(r"\d{1,2}[a-z]?\.(?: |$)|.*(?:\. ?){4}")
+
+
+def with_whole_captions(lines: list[Line]) -> list[Line]:
+    """A caption's label may be tagged after the title beside it, and a worksheet's reminder as a heading."""
+    absorbed = set()
+    for part in lines:
+        is_label = len(part.text) < 18 and _LABEL.fullmatch(part.text)
+        if not is_label and part.text != "Keep for Your Records":
+            continue
+        level = [line for line in lines if line.same_row(part) and line is not part and line not in absorbed]
+        if is_label and (title := next((line for line in level if 0 < line.x0 - part.x1 < 1.5 * line.size), None)):
+            title.spans[:0], title.x0 = [*part.spans, replace(part.spans[-1], text=" ")], part.x0
+            title.text = text_of(title.spans)
+            absorbed.add(part)
+        elif not is_label and any(line.x1 < part.x0 for line in level):
+            part.tag = replace(part.tag, heading=0, in_figure=True)
+    return [line for line in lines if line not in absorbed] if absorbed else lines
 
 
 def gather_floats(paragraphs: list[Paragraph], body_size: float, page: Page) -> list[Paragraph]:

@@ -8,6 +8,7 @@ from kg.figures import is_figure
 
 _MARGIN = 0.15
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)
+_DATE = re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4}")
 _PRINTERS_NOTE = re.compile(r"\(continued(?: (?:on|from) .{0,50})?\)|Cat\. No\. \w+", re.I)
 
 
@@ -37,7 +38,20 @@ def drop_furniture(pages: list[Page]) -> None:
             if (everywhere and _wording(line)) or (is_running_band and (line in recurring or beside)):
                 furniture.add(line)
     for page in pages:
+        furniture.update(_under_the_foot(page, furniture))
         page.lines = [line for line in page.lines if line not in furniture and not _PRINTERS_NOTE.fullmatch(line.text)]
+
+
+def _under_the_foot(page: Page, furniture: set[Line]) -> list[Line]:
+    """A chapter's name may wrap onto a second line of the running foot, and a cover has its date of printing there."""
+    low = [line for line in page.lines if line.upright and line.y0 > (1 - _MARGIN / 2) * page.height]
+    feet = [line for line in low if line in furniture]
+    return [
+        line
+        for line in low
+        if _DATE.fullmatch(line.text)
+        or any(0 < line.baseline - foot.baseline < 1.5 * line.size and line.size == foot.size for foot in feet)
+    ]
 
 
 def _margin_lines(page: Page) -> list[Line]:

@@ -91,10 +91,33 @@ class _Grid:
         near = [r for r in rules if r[0] < x1 + 20 and r[2] > x0 - 20 and r[1] < y1 + 20 and r[3] > y0 - 20]
         self._upright = [rule for rule in near if rule[3] - rule[1] > 3 and x0 < rule[0] < x1]
         self._across = sorted((rule for rule in near if rule[2] - rule[0] > 3), key=lambda rule: rule[1])
+        self._header_columns: list[_Column] = []
         # The headings whose span the rules have shown.
         self._settled: set[_Placed] = set()
-        self._columns = self._find_columns()
-        self._rows = [self._place(row) for row in rows]
+        self._columns = self._find_columns(rows)
+        if top := self._misaligned_header():
+            self._columns = self._find_columns([next(row for row in rows if len(row) == len(rows[-1]))])
+            self._rows[:top] = map(self._place, rows[:top])
+            self._header_columns, self._columns = self._columns, self._find_columns(rows[top:])
+        self._rows[top:] = map(self._place, rows[top:])
+
+    def _misaligned_header(self) -> int:
+        """How many rows come before a block of figures that has as many columns as its header, but in other places.
+
+        A web page's table that scrolls is printed so.
+        """
+        width = len(self._rows[-1])
+        is_figures = [len(row) == width and all(is_figure(c.lines[0].text) for c in row) for row in self._rows]
+        top = is_figures.index(True) if any(is_figures) else 0
+        names = next((row for row in self._rows[:top] if len(row) == width), [])
+        places = (
+            [_overlapped(self._find_columns(self._rows[top:]), cell) for cell in names] if all(is_figures[top:]) else []
+        )
+        return (
+            top
+            if width > 2 and any(not start <= at < end for at, (start, end) in enumerate(places) if start < end)
+            else 0
+        )
 
     def rows(self) -> list[Row]:
         self._join_wrapped_rows()
@@ -105,11 +128,12 @@ class _Grid:
         headings = find_headings(rows)
         top = max(headings.header, default=-1) + 1
         header = self._stack(self._rows[:top])
+        body_columns, self._columns = self._columns, self._header_columns or self._columns
         for row in [*header, *(self._rows[at] for at in headings.subheadings if at >= top)]:
             self._widen_by_rules(row)
             if not header or row is not header[-1] or len(row) == 1:
                 self._widen_by_place(row)
-        head = [self._row(row) for row in header]
+        head, self._columns = [self._row(row) for row in header], body_columns
         for own in head:
             own.is_header = len(own.cells) > 1 or own.cells[0].first > 0
         body = [self._row(self._rows[at]) if at in headings.subheadings else rows[at] for at in range(top, len(rows))]
@@ -119,20 +143,19 @@ class _Grid:
     def _row(self, cells: list[_Placed]) -> Row:
         lines = [line for cell in cells for line in cell.lines]
         is_bold, indent = all(line.bold for line in lines), cells[0].rect[0] - self._left
-        is_indented = cells[0].last == 0 and not is_figure(lines[0].text)
         return Row(
             [Cell(self._text(cell.lines), cell.first, cell.last, cell.centre) for cell in cells],
             list(lines),
             is_header=all(line.tag.is_header for line in lines),
             is_bold=is_bold,
             is_italic=lines[0].italic,
-            style=(round(lines[0].size), is_bold, -round(indent / 4) if is_indented else 0),
+            style=(round(lines[0].size), is_bold),
             indent=indent,
         )
 
-    def _find_columns(self) -> list[_Column]:
+    def _find_columns(self, rows: list[list[_Placed]]) -> list[_Column]:
         """Cells that overlap from row to row share a column. The narrow ones go first, as a wide one may span."""
-        cells = [(at, cell) for at, row in enumerate(self._rows) if len(row) > 1 for cell in row]
+        cells = [(at, cell) for at, row in enumerate(rows) if len(row) > 1 for cell in row]
         columns: list[_Column] = []
         for at, cell in sorted(cells, key=lambda pair: pair[1].rect[2] - pair[1].rect[0]):
             own = _Column(cell.rect[0], cell.rect[2], {at})
@@ -187,7 +210,10 @@ class _Grid:
             is_ruled = any(
                 before.x1 - 1 < rule[0] < after.x0 + 1 and rule[1] < cell.middle < rule[3] for rule in self._upright
             )
-            is_apart = line.word_edges is not None and (is_ruled or after.x0 - before.x1 > 0.42 * line.size)
+            is_flush = any(abs(after.x0 - x1) < 1 for _, x1 in gutters)
+            is_apart = line.word_edges is not None and (
+                is_ruled or after.x0 - before.x1 > (0.3 if is_flush else 0.42) * line.size
+            )
             return in_gutter and (is_apart or (has_figures and re.fullmatch(_NUMBER, after.text) is not None))
 
         return [_Placed([part], bounds([part])) for part in split_line(line, is_cut)]
@@ -214,7 +240,8 @@ class _Grid:
         for (cell,) in (row for row in self._rows if len(row) == 1):
             is_parted = any(rule[1] < cell.middle < rule[3] for rule in self._upright)
             is_worded = cell.lines[0].bold or not is_figure(cell.lines[0].text)
-            if is_worded and not is_parted and self._is_centred(cell, 0, last):
+            is_flush = cell.first == cell.last and abs(cell.rect[0] - self._columns[cell.first].x0) < 12
+            if is_worded and not is_parted and not is_flush and self._is_centred(cell, 0, last):
                 cell.first, cell.last = 0, last
 
     def _over_first_rule(self) -> range:
@@ -237,10 +264,17 @@ class _Grid:
             above = {cell.first: cell for cell in joined[-1]}
             shared = [cell for cell in row if cell.first in above]
             is_partial = min(len(row), len(above)) < len(self._columns)
+            is_alone = (
+                len(above) == 1 < len(row) and not joined[-1][0].lines[0].bold and is_figure(row[-1].lines[0].text)
+            )
             is_bold = len(row) == 1 < len(above) and all(
                 line.bold for cell in (*row, *joined[-1]) for line in cell.lines
             )
-            if is_partial and shared and all(self._runs_on(above[cell.first], cell, is_bold) for cell in shared):
+            if (
+                is_partial
+                and shared
+                and all(self._runs_on(above[cell.first], cell, is_bold, is_alone) for cell in shared)
+            ):
                 for cell in row:
                     above[cell.first].take(cell) if cell in shared else joined[-1].append(cell)
                 joined[-1].sort(key=lambda cell: cell.first)
@@ -248,13 +282,16 @@ class _Grid:
                 joined.append(row)
         self._rows = joined
 
-    def _runs_on(self, above: _Placed, below: _Placed, is_bold_header: bool) -> bool:
+    def _runs_on(self, above: _Placed, below: _Placed, is_bold_header: bool, is_alone: bool) -> bool:
         before, text = above.lines[-1].text, below.lines[0].text
         is_unfinished = re.search(r"(?:[,-]|\b(?:and|or|of|the|for|to|in))$", before) and not is_figure(before)
         goes_on = (
             re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
         ) or is_unfinished
-        return bool(goes_on or is_bold_header) and not is_figure(text) and self._is_next_line(above, below)
+        # Tags may give each line of a label a row, with the figure on the last.
+        is_tagged_apart = goes_on and below.first == above.first == 0 and is_alone and below.lines[0].tag.cell
+        is_next = bool(is_tagged_apart) or self._is_next_line(above, below)
+        return bool(goes_on or is_bold_header) and not is_figure(text) and is_next
 
     def _stack(self, header: list[list[_Placed]]) -> list[list[_Placed]]:
         """Join the lines of each column's name, and the rows that then fit side by side."""

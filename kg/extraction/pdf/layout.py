@@ -5,7 +5,7 @@ import re
 
 from kg.extraction.blocks import FROM_OCR, FROM_TAGS, Block, equation
 from kg.extraction.pdf.continued import join_continued_tables
-from kg.extraction.pdf.floats import gather_floats
+from kg.extraction.pdf.floats import gather_floats, with_whole_captions
 from kg.extraction.pdf.grid import arrange
 from kg.extraction.pdf.headings import apply_bookmarks, heading_rank, join_split_headings, run_in_title
 from kg.extraction.pdf.order import reading_order
@@ -55,6 +55,7 @@ class Layout:
     def _arrange(self, page: Page) -> tuple[list[Line], dict[Line, Paragraph], list[Line]]:
         """The page's lines in order, with one line standing in for each table, and its icons."""
         page.lines = with_entries(page) if page.entered else page.lines
+        page.lines = with_whole_captions(page.lines)
         icons = [line for line in page.lines if line.text in _ICONS]
         marks = {line for line in page.lines if line.text == "!"}.union(icons) if icons else set()
         page.lines = [line for line in page.lines if line not in marks]

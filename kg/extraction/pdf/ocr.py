@@ -17,8 +17,11 @@ _DPI = 300
 _MOST_PIXELS_ACROSS = 5000
 _MOST_SKEW = 3.0
 _INK = 140
-_SURE, _NOISE = 70, 40
-_GOOD_SHARE = 0.8
+_SURE, _NOISE = 80, 40
+# Clean scans have 0.97 or more of their words read surely. Those of screen pictures have 0.85 or less.
+_GOOD_SHARE = 0.88
+# Of a page that lies the wrong way, next to none are.
+_UPRIGHT_SHARE = 0.55
 # In points: longer than any stroke of a letter.
 _SHORTEST_RULE = 28
 _MOST_FRAGMENTS, _FRAGMENTS_A_SHEET = 1500, 150
@@ -53,7 +56,7 @@ def read_scan(page: pymupdf.Page, turns: list[int], known: list[Rect]) -> Scan:
     readings: list[_Reading] = []
     for turn in turns:
         readings.append(reading := _Reading(image, scale, turn))
-        if reading.sure_words >= _GOOD_SHARE * reading.words > 0 or not reading.ink.any():
+        if reading.sure_words >= _UPRIGHT_SHARE * reading.words > 0 or not reading.ink.any():
             break
     best = max(readings, key=lambda reading: reading.sure_words)
     if best.sure_words:
@@ -71,12 +74,13 @@ class _Reading:
         # Tesseract takes a ruled table for a picture.
         for rows, columns in self._across + self._down:
             self._pixels[_widened(rows, 2), _widened(columns, 2)] = 255
+        self._unread_words = 0
         self.ink = self._pixels < _INK
         self._lines = recognize(Image.fromarray(self._pixels), 72 * scale)
 
     @property
     def words(self) -> int:
-        return sum(len(_confidences(line)) for line in self._lines)
+        return sum(len(_confidences(line)) for line in self._lines) + self._unread_words
 
     @property
     def sure_words(self) -> int:
@@ -98,11 +102,13 @@ class _Reading:
         wanted = [
             area
             for area in self._fragments(size)
-            if self._is_in_a_grid(area)
-            or (not is_read[area].any() and np.abs(baselines - area[0].stop).min() < 0.4 * size)
+            if self._is_in_a_grid(area) or (not is_read[area].any() and _may_be_text(area, baselines, size))
         ]
         for areas in itertools.batched(wanted[:_MOST_FRAGMENTS], _FRAGMENTS_A_SHEET):
-            for area, line in self._read_apart(areas, round(size)).items():
+            found = self._read_apart(areas, round(size))
+            unread = (area for at, area in enumerate(areas) if at not in found and not is_read[area].any())
+            self._unread_words += sum(int(_length(area[1]) / size / 3) for area in unread)
+            for area, line in found.items():
                 for old in self._lines:
                     old.words = [word for word in old.words if not _overlaps(word.box, areas[area])]
                 self._lines.append(line)
@@ -144,7 +150,7 @@ class _Reading:
         usual = statistics.median([line.size for line in lines] or [0])
         pieces = [piece for line in lines for piece in self._pieces(line, number, usual)]
         for piece in pieces:
-            piece.to_page = to_page
+            piece.to_page = tuple(to_page)
         rules = [
             self._points(columns.start, _middle(rows), columns.stop, _middle(rows)) for rows, columns in self._across
         ]
@@ -173,6 +179,11 @@ class _Reading:
             for edges in [[(span.x0, span.x1) for span in spans]]
             for x0, x1 in [(min(edges)[0], max(edges)[1])]
         ]
+
+
+def _may_be_text(area: Area, baselines: np.ndarray, size: float) -> bool:
+    """It stands on a row of text, or is as long as a few words."""
+    return bool(np.abs(baselines - area[0].stop).min() < 0.4 * size or _length(area[1]) > 4 * size)
 
 
 def _confidences(line: TextLine) -> list[float]:

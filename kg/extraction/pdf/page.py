@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import pymupdf
-
 from kg.extraction.blocks import FROM_LAYOUT, Link
 
 Rect = tuple[float, float, float, float]
@@ -63,15 +61,19 @@ class Line:
     # Light or translucent.
     is_pale: bool = False
     # On a page that was turned to be read: the matrix that turns it back.
-    to_page: pymupdf.Matrix | None = None
+    to_page: tuple[float, ...] | None = None
     # The left and right edges of each word, where they are known.
     word_edges: list[tuple[float, float]] | None = None
 
     @property
     def rect(self) -> Rect:
         """The line's place on the page as a viewer shows it."""
-        own = self.x0, self.y0, self.x1, self.y1
-        return own if self.to_page is None else tuple(pymupdf.Rect(own) * self.to_page)
+        if self.to_page is None:
+            return self.x0, self.y0, self.x1, self.y1
+        a, b, c, d, e, f = self.to_page
+        corners = list(itertools.product((self.x0, self.x1), (self.y0, self.y1)))
+        xs, ys = [a * x + c * y + e for x, y in corners], [b * x + d * y + f for x, y in corners]
+        return min(xs), min(ys), max(xs), max(ys)
 
     @property
     def font(self) -> str:

@@ -70,7 +70,7 @@ class _PageReader:
         pieces, garbled = _pieces(source, rules)
         if turn := _turn(source, pieces):
             source.set_rotation(turn)
-            to_page = source.derotation_matrix
+            to_page = tuple(source.derotation_matrix)
             source.remove_rotation()
             rules, shaded = read_drawings(source)
             pieces, garbled = _pieces(source, rules)

@@ -4,7 +4,8 @@ import itertools
 import re
 from typing import Any
 
-from kg.extraction.pdf.borderless import borderless_tables, header_above
+from kg.extraction.blocks import FROM_TAGS
+from kg.extraction.pdf.borderless import borderless_tables, cut_into_cells, header_above
 from kg.extraction.pdf.page import LIST_LABEL, Line, Page, Rect, Rows, Tag, bounds, rows_of, split_line
 from kg.extraction.pdf.paragraphs import Paragraph
 from kg.figures import is_figure, number_in
@@ -15,6 +16,9 @@ _MAX_RULES = 3000
 
 def find_tables(page: Page, *, borderless: bool) -> list[Paragraph]:
     tables = _tagged_tables(page.lines) or _ruled_tables(page)
+    if borderless and page.confidence != FROM_TAGS:
+        taken = {line for table in tables for line in table.lines}
+        page.lines = [part for line in page.lines for part in ([line] if line in taken else cut_into_cells(line))]
     for table in tables:
         if not table.caption and _lacks_header(table.rows):
             table.rows[:0] = header_above(table.rows, _outside(tables, page.lines))
@@ -160,22 +164,24 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     edges = plumber.merge_edges([_edge(rule) for rule in page.rules], 3, 3, 3, 3)
     edges = plumber.merge_edges([*edges, *map(_edge, _open_sides(edges))], 3, 3, 3, 3)
     cells = plumber.intersections_to_cells(plumber.edges_to_intersections(edges, 3, 3))
-    page.lines = [part for line in page.lines for part in _cut_at_sides(line, cells)]
+    page.lines = [part for line in page.lines for part in _cut_at_sides(line, upright)]
     tables, free = [], list(page.lines)
     for grid in plumber.cells_to_tables(cells):
         rows = _fill(sorted(grid, key=lambda cell: (cell[1], cell[0])), free)
-        if sum(len(row) > 1 for row in rows) >= 2:
+        # A header may stand alone at the foot of a page.
+        is_a_header = len(rows) == 1 and sum(len(cell) > 1 and cell[0].bold for cell in rows[0]) >= 3
+        if is_a_header or sum(len(row) > 1 for row in rows) >= 2:
             tables.append(_with_title_row(rows, []))
             taken = set(tables[-1].lines)
             free = [line for line in free if line not in taken]
     return tables
 
 
-def _cut_at_sides(line: Line, grid: list[Rect]) -> list[Line]:
+def _cut_at_sides(line: Line, upright: list[Rect]) -> list[Line]:
     """The words of two cells may stand so close that they come as one line."""
     if not line.word_edges or line.words == 1:
         return [line]
-    sides = [cell[0] for cell in grid if line.x0 < cell[0] < line.x1 and cell[1] < line.baseline - 1 < cell[3]]
+    sides = [x for x, top, _, end in upright if line.x0 < x < line.x1 and top < line.y0 + 1 and line.y1 - 1 < end]
     return split_line(line, lambda left, right: any(left.x1 - 1 < x < right.x0 + 1 for x in sides)) if sides else [line]
 
 
