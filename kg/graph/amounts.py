@@ -9,7 +9,7 @@ from kg.schema import Chunk, EdgeType, normalize
 _VERB = re.compile(r"\b(?:[Ii]nclud(?:es?|ed|ible|ing)|[Ee]xclud(?:es?|ed|ing))\b")
 _NEGATED = re.compile(r"(?:\bnot|n[’']t|\bnever|\bnor|\bcannot)(?: \w+){0,3} $", re.I)
 _SUM = re.compile(
-    r"(?:^(?:\d+[a-z]? |[a-z] )?(?:Add|Combine)|(?:^|, )[Ee]nter the (?:total|sum) of|\((?:add|combine))"
+    r"(?:^(?:\d+[a-z]?\.? |[a-z] )?(?:Add|Combine)|(?:^|, )[Ee]nter the (?:total|sum) of|\((?:add|combine))"
     r"(?: the amounts?)?(?: (?:in |on |from )?[Cc]olumns? \(?\w\)?,?| in the [\w ]{1,20} column)?"
     r"(?: (?:on|in|from|for))? $"
 )

@@ -3,6 +3,7 @@ import re
 from collections import Counter
 
 import pytest
+from printing import placed
 from support import build_text, read, read_text, score, titled
 
 import kg
@@ -192,3 +193,36 @@ def test_a_table_keeps_its_empty_cells_and_its_powers(shared):
     assert "Deep-Att + PosUnk [39] |  | 39.2 |  | 1.0 · 10²⁰" in titled(chunks, "Table 2").text
     assert "100K | 4.92 | 25.8 | 65" in titled(chunks, "Table 3").text
     assert "very sharp for this word" in titled(chunks, "Figure 4").text
+
+
+WORKS = [
+    f"{name}, A. and Plum, B. ({2010 + n}). On the {name.lower()} and how it is grafted."
+    for n, name in enumerate(["Quince", "Medlar", "Damson", "Sloe", "Bullace", "Gage"])
+]
+BIOGRAPHY = ["Ann Smith grows pears in the north, and has", "written about them for many years."]
+
+
+@pytest.mark.parametrize(
+    ("heading", "label", "after"),
+    [
+        ("References", "({}) ", BIOGRAPHY),
+        ("R E F E R E N C E S", "{}. ", []),
+        ("Literature Cited", "", BIOGRAPHY),
+        ("", "[{}] ", []),
+    ],
+)
+def test_a_printed_bibliography_has_one_entry_for_each_work(tmp_path, heading, label, after):
+    body = "Old orchards are hurt by late frost, and we measure how much in each of them."
+    lines = [("Frost in Orchards", 18, "tibo"), ("Keywords: frost, pears; doi:10.5555/frost.1", 10, "tiro")]
+    lines += [("Introduction", 12, "tibo"), *[(body, 10, "tiro")] * 8, *[(heading, 12, "tibo")] * bool(heading)]
+    page = [(60, 100 + 16 * n, *line) for n, line in enumerate(lines)]
+    for n, work in enumerate(WORKS):
+        page += [
+            (60, 330 + 22 * n, label.format(n + 1) + work, 9, "tiro"),
+            (76, 341 + 22 * n, "Fruit Letters 4, 1-9.", 9, "tiro"),
+        ]
+    page += [(60, 500 + 11 * n, line, 9, "tiro") for n, line in enumerate(after)]
+    chunks = read(placed(tmp_path / "a.pdf", page)).chunks
+    expected = [f"{label.format(n)}{work} Fruit Letters 4, 1-9." for n, work in enumerate(WORKS, 1)]
+    assert [chunk.text for chunk in chunks if chunk.level == "reference"] == expected
+    assert any(" ".join(after) in chunk.text for chunk in chunks)

@@ -8,7 +8,7 @@ from typing import Any
 from kg.extraction.blocks import RUN_IN, Block
 from kg.extraction.irs.markers import bold_markers, clean
 from kg.extraction.irs.values import Entry, give_values
-from kg.extraction.pdf.page import Line, Page, has_letters, rows_of
+from kg.extraction.pdf.page import Line, Page, end_to_end, has_letters, rows_of
 from kg.extraction.pdf.widgets import cut_around, is_tick
 from kg.extraction.pdf.wrapping import Joiner
 from kg.extraction.sentences import sentences
@@ -36,7 +36,7 @@ class Face:
         pieces, self._markers = markers(cut_around(list(filter(is_tick, page.entered)), page.lines))
         self._drawn = {piece: index for index, piece in enumerate(pieces)}
         self._dividers = [rule[1] for rule in page.rules if rule[2] - rule[0] > 0.8 * page.width]
-        self._sides = [rule for rule in page.rules if rule[3] - rule[1] > 3]
+        self._sides = end_to_end([rule for rule in page.rules if rule[3] - rule[1] > 3])
 
         self._pieces = [piece for row in rows_of(pieces) for piece in row]
         self._labels = {marker: label for marker in self._markers if (label := self._label_of(marker))}

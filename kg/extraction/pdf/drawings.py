@@ -4,7 +4,7 @@ from typing import Any
 
 import pymupdf
 
-from kg.extraction.pdf.page import Rect
+from kg.extraction.pdf.page import Rect, end_to_end
 
 _THICKEST_RULE = 3
 
@@ -29,20 +29,10 @@ def read_drawings(page: pymupdf.Page) -> tuple[list[Rect], list[Rect]]:
             elif item[0] == "re" and "s" in path["type"]:
                 rules += [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
             elif y0 == y1 and (thickness := path.get("width")):
+                # Some typesetters draw an upright rule as a stack of very short, thick lines across.
                 stubs.append((x0, y0 - thickness / 2, x1, y1 + thickness / 2))
-    return rules + _stacked(stubs), shaded
+    return rules + [rule for rule in end_to_end(stubs) if rule[3] - rule[1] > _THICKEST_RULE], shaded
 
 
 def _is_tinted(path: dict[str, Any]) -> bool:
     return "f" in path["type"] and 0.3 < min(path.get("fill") or [1]) < 0.97
-
-
-def _stacked(stubs: list[Rect]) -> list[Rect]:
-    """Some typesetters draw an upright rule as a stack of very short, thick lines across."""
-    rules: list[Rect] = []
-    for x0, y0, x1, y1 in sorted(stubs):
-        if rules and rules[-1][0] == x0 and y0 < rules[-1][3] + 1:
-            rules[-1] = x0, rules[-1][1], x1, max(y1, rules[-1][3])
-        else:
-            rules.append((x0, y0, x1, y1))
-    return [rule for rule in rules if rule[3] - rule[1] > _THICKEST_RULE]

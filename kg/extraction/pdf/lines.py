@@ -105,6 +105,10 @@ def _line(page: int, raw: Any, tag: Tag) -> Line | None:
         return None
     size, baseline = round(main["size"], 1), main["origin"][1]
     upright = raw["dir"][0] > 0.9
+    if len(spans) > 1 and upright:
+        # MuPDF measures from a line's first letter, which may itself be raised.
+        for span, piece in zip(spans, (piece for piece in raw["spans"] if piece["text"].strip()), strict=True):
+            span.raised |= piece["origin"][1] < baseline - 0.15 * size and span.text.strip().isdigit()
     # Fonts claim all sorts of heights, so an upright line's comes from its size.
     y0, y1 = (baseline - 0.85 * size, baseline + 0.25 * size) if upright else (raw["bbox"][1], raw["bbox"][3])
     x0, x1 = min([span.x0 for span in visible]), max([span.x1 for span in visible])

@@ -103,7 +103,7 @@ def _step(column: list[Line]) -> int:
 
 def _counts_lines(column: list[Line], page: Page) -> bool:
     """The numbers of a list, a form or a table skip the lines that a sentence runs on to. These do not."""
-    if len(column) < _LEAST_NUMBERED_LINES or not (step := _step(column)):
+    if len(column) < 3 or len(column) * (step := _step(column)) < _LEAST_NUMBERED_LINES:
         return False
     gaps = [below.baseline - above.baseline for above, below in itertools.pairwise(column)]
     usual = statistics.median(gaps)

@@ -225,6 +225,17 @@ def bounds(lines: list[Line]) -> Rect:
     )
 
 
+def end_to_end(uprights: list[Rect]) -> list[Rect]:
+    """Join the upright rules that continue each other."""
+    rules: list[Rect] = []
+    for x0, y0, x1, y1 in sorted(uprights, key=lambda rule: (round(rule[0]), rule[1])):
+        if rules and round(rules[-1][0]) == round(x0) and y0 < rules[-1][3] + 1:
+            rules[-1] = x0, rules[-1][1], x1, max(y1, rules[-1][3])
+        else:
+            rules.append((x0, y0, x1, y1))
+    return rules
+
+
 def rows_of(lines: list[Line]) -> list[list[Line]]:
     """Lines grouped by baseline, top to bottom and left to right."""
     rows: list[list[Line]] = []

@@ -60,7 +60,9 @@ def _line(element: ElementTree.Element) -> TextLine:
             words.append(Word(text, (x0, y0, x1, y1), about["x_wconf"][0]))
     about = _properties(element)
     baseline = about["bbox"][3] + about.get("baseline", [0, 0])[1]
-    return TextLine(words, baseline, about["x_size"][0], "textangle" in about)
+    # Only the shape of its words gives away some sideways lines.
+    shapes = [word.box[3] - word.box[1] > word.box[2] - word.box[0] for word in words if len(word.text) > 2]
+    return TextLine(words, baseline, about["x_size"][0], "textangle" in about or 2 * sum(shapes) > len(shapes))
 
 
 def _properties(element: ElementTree.Element) -> dict[str, list[float]]:
