@@ -165,6 +165,8 @@ class Hit:
     # The other files and records that have this passage word for word, up to a thousand; and how many there are.
     also_in: list["Hit"] = field(default_factory=list)
     also_in_count: int = 0
+    # Of a long table, the rows that matched, as numbers from 0 of the lines of its chunk's text.
+    rows: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

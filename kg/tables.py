@@ -4,7 +4,8 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kg.figures import Range, is_figure, number_in, range_in
@@ -190,7 +191,20 @@ class Table:
 _cached_table = functools.lru_cache(64)(Table)
 
 
-def boxes_of_rows(chunk: Chunk, rows: Iterable[int]) -> list[Box]:
+def excerpt(chunk: Chunk, rows: Collection[int]) -> Chunk:
+    """A table cut down to some rows under their headings, with the boxes and pages of those alone."""
+    table = table_of(chunk)
+    chosen = [(row, table.lines[row]) for row in sorted(set(rows)) if 0 <= row < len(table.lines)]
+    if chunk.level != "table" or not chosen:
+        return chunk
+    shown = table.under_headings(chosen)
+    # The header may be many pages back. The rows are cited, and open, where they are.
+    pages = sorted({box.page for box in _boxes_of_rows(chunk, (row for row, _ in chosen))})
+    boxes = [box for box in _boxes_of_rows(chunk, (row for row, _ in shown)) if box.page in pages]
+    return replace(chunk, text=table.written(shown), boxes=boxes, pages=pages)
+
+
+def _boxes_of_rows(chunk: Chunk, rows: Iterable[int]) -> list[Box]:
     """One box for each run of rows that stand under each other."""
     printed = chunk.attributes.get("row_boxes", [])
     if len(printed) != chunk.text.count("\n") + 1:

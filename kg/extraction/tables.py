@@ -135,7 +135,8 @@ class _Columns:
         end = start
         while end < min(len(self._rows), start + _MOST_HEADER_ROWS) and self._is_header(end, is_first=end == start):
             end += 1
-        return end if end > start else 0
+        names_columns = any(row.is_header or len(row.cells) > 1 for row in self._rows[start:end])
+        return end if names_columns else 0
 
     def _is_header(self, at: int, *, is_first: bool) -> bool:
         row, figures = self._rows[at], self._figures[at]
@@ -178,6 +179,7 @@ class _Columns:
             self._has_words_for_figures(at)
             and not has_label
             and not is_figure(stub.text)
+            and (not self._figures[at] or any(_shape(row)))
             and 2 * len(self._figures[at]) < len(self._numeric)
             and all(len(text.split()) <= 12 for text in row.texts)
         )

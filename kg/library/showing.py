@@ -10,6 +10,7 @@ from kg.errors import NotFoundError, QueryError, StoreError
 from kg.library.base import Base
 from kg.retrieval import lookup
 from kg.schema import Chunk, Concept, Hit
+from kg.tables import excerpt
 
 One = str | Chunk | Hit | Concept
 Shown = One | Iterable[One]
@@ -22,9 +23,17 @@ class Showing(Base):
         found = self._store.read(lambda index: lookup.neighbourhood(index, centres, hops, edge_types))
         return drawing(*found, [centre.chunk_id for centre in centres])
 
-    def page(self, shown: Shown, number: int | None = None, *, password: str | None = None) -> Picture:
-        """A hit's or a chunk's PDF page as a PNG, with the passage highlighted. By default, its first page."""
-        chunks = self._chunks(shown)
+    def page(
+        self, shown: Shown, number: int | None = None, *, password: str | None = None, rows: Collection[int] = ()
+    ) -> Picture:
+        """A hit's or a chunk's PDF page as a PNG, with the passage highlighted. By default, its first page.
+
+        Of a table that is not given as a hit, `rows` are those to highlight.
+        """
+        items = [shown] if isinstance(shown, One) else shown
+        chunks = [
+            excerpt(c, item.rows if isinstance(item, Hit) else rows) for item in items for c in self._chunks(item)
+        ]
         if not chunks or chunks[0].chunk_type != "atomic":
             raise QueryError("Only text from a file has a page; give a hit, or one of a concept's sources.")
         entry = self._store.read(lambda index: index.entry_of(chunks[0]))

@@ -16,8 +16,8 @@ from kg.retrieval.merging import Run, words_in
 from kg.retrieval.passages import parts
 from kg.retrieval.ranking import Match
 from kg.retrieval.twins import Twins
-from kg.schema import MAX_HIT_WORDS, Box, Chunk, Hit, Metadata
-from kg.tables import LAYOUT_ATTRIBUTES, boxes_of_rows, table_of
+from kg.schema import MAX_HIT_WORDS, Chunk, Hit, Metadata
+from kg.tables import LAYOUT_ATTRIBUTES, excerpt, table_of
 
 _MOST_TWINS = 1000
 _SECOND_GROUP_REACH = 2.5
@@ -57,7 +57,8 @@ class HitMaker:
     def _cited_from(self, source: str, run: Run) -> Hit:
         index, best = self.index, run.best.chunk
         summary = summary_above(index, best)
-        text, boxes = _shown(index, run, self.scores)
+        text, rows = _shown(index, run, self.scores)
+        shown = [excerpt(best, rows)] if rows else run.chunks
         return Hit(
             text=text,
             source=source,
@@ -66,8 +67,8 @@ class HitMaker:
             revision=best.revision,
             title=best.title or (best.breadcrumb or [""])[-1],
             breadcrumb=list(best.breadcrumb),
-            pages=sorted({box.page for box in boxes} or {page for chunk in run.chunks for page in chunk.pages}),
-            boxes=boxes,
+            pages=sorted({page for chunk in shown for page in chunk.pages}),
+            boxes=[box for chunk in shown for box in chunk.boxes],
             score=round(run.score, 4),
             chunk_ids=[chunk.chunk_id for chunk in run.chunks],
             via=run.best.via,
@@ -75,6 +76,7 @@ class HitMaker:
             metadata=_facts(index, run) | index.entry_of(best).files[source].metadata,
             summary=summary.text if summary else "",
             parent_text=_parent_text(index, run.chunks[0]),
+            rows=rows,
         )
 
 
@@ -118,24 +120,23 @@ def _joined(chunks: list[Chunk]) -> str:
     return text
 
 
-def _shown(index: Index, run: Run, scores: np.ndarray) -> tuple[str, list[Box]]:
-    """The text and where it stands. Of a long table or code block, only the best groups of rows or lines."""
-    best, boxes = run.best.chunk, [box for chunk in run.chunks for box in chunk.boxes]
+def _shown(index: Index, run: Run, scores: np.ndarray) -> tuple[str, list[int]]:
+    """The text. Of a long table or code block it is only the best groups of rows or lines; a table's come with it."""
     if run.words <= MAX_HIT_WORDS:
-        return _joined(run.chunks), boxes
-    rows = index.rows_of(best)
+        return _joined(run.chunks), []
+    best, passages = run.best.chunk, index.rows_of(run.best.chunk)
     groups = table_of(best).groups if best.level == "table" else [[(0, text)] for text in parts(best)]
-    own = scores[rows.start : rows.stop][: len(groups)]
+    own = scores[passages.start : passages.stop][: len(groups)]
     first, *others = np.argsort(-own, kind="stable")[:2].tolist() or [0]
     both = sorted([first, *(at for at in others if own[at] > own[first] - _SECOND_GROUP_REACH)])
     if best.level != "table":
-        text = "\n".join(groups[at][0][1] for at in both)
-        return " ".join(text.split(" ")[:MAX_HIT_WORDS]) if len(groups) == 1 else text, boxes
-    table = table_of(best)
-    chosen = [part for at in both for part in groups[at]]
+        return " ".join("\n".join(groups[at][0][1] for at in both).split(" ")[: _most_words(best)]), []
+    table, chosen = table_of(best), [part for at in both for part in groups[at]]
     if len(table.written(table.under_headings(chosen)).split()) > MAX_HIT_WORDS:
         chosen = groups[first]
-    shown = table.under_headings(chosen)
-    # The header may be many pages back. The hit is cited, and opens, where its rows are.
-    pages = {box.page for box in boxes_of_rows(best, (row for row, _ in chosen))}
-    return table.written(shown), [box for box in boxes_of_rows(best, (row for row, _ in shown)) if box.page in pages]
+    return table.written(table.under_headings(chosen)), sorted({row for row, _ in chosen})
+
+
+def _most_words(chunk: Chunk) -> int | None:
+    """Code is cut by its lines already, and its indentation would count as words."""
+    return None if chunk.role == "code" else MAX_HIT_WORDS

@@ -157,7 +157,8 @@ def test_a_drop_cap_starts_its_word(tmp_path):
 
 def test_a_fraction_and_a_footnote_mark_do_not_join_their_number(tmp_path):
     small = '<font size="6">{}</font>'.format
-    text = f"At age 59<super>{small(1)}</super>/{small(2)} the limit is $7,000<super>3</super> or 2<super>{small(3)}</super>/{small(16)} acres."
+    half, sixteenths = (f"<super>{small(top)}</super>/{small(bottom)}" for top, bottom in [(1, 2), (3, 16)])
+    text = f"At age 59{half} the limit is $7,000<super>3</super> or 2{sixteenths} acres."
     assert text_of(flowed(tmp_path / "a.pdf", paragraph(text))) == "At age 59½ the limit is $7,000³ or 2 3/16 acres."
     assert terms("age 59½") == terms("age 59 1/2")
 

@@ -3,14 +3,16 @@
 import csv
 import random
 import re
+from urllib.parse import urlencode
 
 import pymupdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 from printing import GRID, flowed, paragraph
 from reportlab.platypus import Table
-from support import read_text, run_kg
+from support import read_text, run_kg, serving
 
 import kg
 from kg.figures import range_in
@@ -75,6 +77,16 @@ def test_the_highlight_covers_the_rows_shown_and_no_others(allowances):
     shown = {word for line in hit.text.splitlines()[2:] if "left out" not in line for word in line.split()}
     assert marked - {word for row in HEADER for cell in row for word in cell.split()} == shown - {"|"}
     assert hit.pages == sorted({box.page for box in hit.boxes})
+    assert allowances.page(hit) == allowances.page(hit.chunk_ids, rows=hit.rows) != allowances.page(hit.chunk_ids, 2)
+
+
+def test_the_web_page_opens_at_the_rows(allowances, page):
+    hit = allowances.search(query := "Greengage allowance for sales of $62,000")[0]
+    with serving(allowances.folder) as url:
+        page.goto(f"{url}?{urlencode({'q': query})}")
+        expect(page.locator("#passage .words")).to_have_text(hit.text, timeout=30_000)
+        if hit.pages:
+            expect(page.get_by_alt_text(f"Page {hit.pages[0]}, with the passage highlighted")).to_be_visible()
 
 
 def test_the_table_as_a_dataframe_and_as_csv(allowances):

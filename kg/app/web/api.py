@@ -17,10 +17,12 @@ from kg.app.output import to_json
 from kg.app.web.guard import Guard
 from kg.display import drawing
 from kg.retrieval.context import citation
+from kg.tables import excerpt
 
 _STATIC = Path(__file__).with_name("static")
 
 Ids = Annotated[list[str], Query(alias="id", max_length=200, description="A chunk id; repeat it for a hit's several.")]
+Rows = Annotated[list[int] | None, Query(alias="row", description="Of a long table, each of a hit's `rows`.")]
 
 
 @dataclass
@@ -88,19 +90,20 @@ def _routes(library: kg.Library, password: str | None) -> APIRouter:
         return Json(Found(q, results, results.concepts, results.held_back))
 
     @api.get("/chunks", response_model=list[kg.Chunk])
-    def chunks(ids: Ids) -> Response:
+    def chunks(ids: Ids, rows: Rows = None) -> Response:
         """Chunks by their ids."""
-        return Json([library.chunk(name) for name in ids])
+        return Json([excerpt(library.chunk(name), rows or ()) for name in ids])
 
     @api.get("/source")
-    def source(chunk_id: Annotated[str, Query(alias="id")]) -> Response:
+    def source(chunk_id: Annotated[str, Query(alias="id")], rows: Rows = None) -> Response:
         """A chunk's citation, and a `note` if its file has moved or changed."""
-        return Json({"citation": citation(library.chunk(chunk_id)), "note": library.source_note(chunk_id)})
+        cited = citation(excerpt(library.chunk(chunk_id), rows or ()))
+        return Json({"citation": cited, "note": library.source_note(chunk_id)})
 
     @api.get("/page", response_class=Response, responses={200: {"content": {"image/png": {}}}})
-    def page(ids: Ids, number: int | None = None) -> Response:
+    def page(ids: Ids, number: int | None = None, rows: Rows = None) -> Response:
         """A page of the chunks' PDF, with them highlighted."""
-        return Response(bytes(library.page(ids, number, password=password)), media_type="image/png")
+        return Response(bytes(library.page(ids, number, password=password, rows=rows or ())), media_type="image/png")
 
     @api.get("/neighbourhood")
     def neighbourhood(ids: Ids) -> Response:

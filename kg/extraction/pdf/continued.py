@@ -23,8 +23,12 @@ def join_continued_tables(blocks: list[Block]) -> list[Block]:
         if parts and _continues(parts[-1], block, between):
             parts[-1].append(block)
             _name_from_pointer(parts[-1][0], between)
-            notes = {other.text for other in joined[-9:]}
-            joined += [other for other in between if not _is_pointer(other) and other.text not in notes]
+            notes = {other.text: other for other in joined[-9:]}
+            for note in (other for other in between if not _is_pointer(other)):
+                if note.text in notes:
+                    notes[note.text].lines += note.lines
+                else:
+                    joined.append(note)
         else:
             parts.append([block])
             joined += [*between, block]

@@ -210,10 +210,10 @@ class _Grid:
             is_ruled = any(
                 before.x1 - 1 < rule[0] < after.x0 + 1 and rule[1] < cell.middle < rule[3] for rule in self._upright
             )
-            is_flush = any(abs(after.x0 - x1) < 1 for _, x1 in gutters)
-            is_apart = line.word_edges is not None and (
-                is_ruled or after.x0 - before.x1 > (0.3 if is_flush else 0.42) * line.size
-            )
+            # A word that starts a column, and was drawn by itself.
+            is_flush = any(abs(after.x0 - x1) < 1 and abs(s.x0 - x1) < 1 for _, x1 in gutters for s in line.spans)
+            is_wide = after.x0 - before.x1 > 0.42 * line.size
+            is_apart = line.word_edges is not None and (is_ruled or is_flush or is_wide)
             return in_gutter and (is_apart or (has_figures and re.fullmatch(_NUMBER, after.text) is not None))
 
         return [_Placed([part], bounds([part])) for part in split_line(line, is_cut)]

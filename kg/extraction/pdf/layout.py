@@ -17,7 +17,7 @@ from kg.extraction.pdf.wrapping import Joiner
 from kg.extraction.sentences import sentence_spans
 from kg.extraction.tables import fill_table
 
-_ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note"}
+_ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note", "PRECAUCIÓN": "caution", "CONSEJO": "tip"}
 _LEADERS = re.compile(r"(?: ?\.){4,}")
 _CONTENTS_ENTRY = re.compile(r"(?: ?\.){3,} ?(\d{1,4})$")
 

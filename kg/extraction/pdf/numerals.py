@@ -20,7 +20,8 @@ def mend_numerals(line: Line) -> None:
     for at, span in enumerate(spans):
         before = spans[at - 1].text if at else ""
         if span.size < 0.9 * line.size and span.text[:1] in "0123456789−–-" and not _join_fraction(line, at):
-            is_mark = span.raised and at and span.size < 0.9 * spans[at - 1].size and _BASE.search(before)
+            is_raised = span.raised and at > 0 and span.size < 0.9 * spans[at - 1].size
+            is_mark = is_raised and (line.tag.cell or _BASE.search(before))
             span.text = (
                 _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), span.text) if is_mark else span.text
             )

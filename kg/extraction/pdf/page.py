@@ -105,7 +105,8 @@ class Line:
         """Take in the piece of the row that follows."""
         if other.size < 0.9 * self.size and other.baseline < self.baseline - 0.15 * self.size and other.text.isdigit():
             other.spans[0].raised = True
-        self.word_edges = self.word_edges and other.word_edges and self.word_edges + other.word_edges
+        own, others = (line.word_edges or [(line.x0, line.x1)] * (line.words == 1) for line in (self, other))
+        self.word_edges = own + others if own and others else None
         if other.x0 - self.x1 > 0.15 * self.size and not self.spans[-1].text.endswith(" "):
             self.spans[-1].text += " "
         if len(other.text) > len(self.text) and not other.spans[0].raised:

@@ -147,6 +147,8 @@ def _cut_short(earlier: list[Paragraph], rest: Paragraph) -> Paragraph | None:
             continue
         jumped = floats > 0 or last.page != first.page or first.baseline < last.baseline - size
         unfinished = not ends_sentence(last.text) and last.words > 2 and not _LEADER.search(last.text)
+        # One line over a table is its title, and does not run on under it.
+        unfinished &= not (floats and len(paragraph.lines) == 1 and first.text[0].isupper())
         same_weight = not last.bold or first.text[0].islower()
         listed = LIST_LABEL.match(paragraph.lines[0].text) and _ITEM_END.search(last.text) and first.text[0].isupper()
         same_size = abs(paragraph.size - size) <= 0.04 * size

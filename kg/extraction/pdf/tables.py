@@ -2,13 +2,14 @@
 
 import itertools
 import re
+from collections import defaultdict
 from typing import Any
 
 from kg.extraction.blocks import FROM_TAGS
 from kg.extraction.pdf.borderless import borderless_tables, cut_into_cells, header_above
 from kg.extraction.pdf.page import LIST_LABEL, Line, Page, Rect, Rows, Tag, bounds, rows_of, split_line
 from kg.extraction.pdf.paragraphs import Paragraph
-from kg.figures import is_figure, number_in
+from kg.figures import is_figure
 
 _LEADER = ". ."
 _MAX_RULES = 3000
@@ -20,8 +21,8 @@ def find_tables(page: Page, *, borderless: bool) -> list[Paragraph]:
         taken = {line for table in tables for line in table.lines}
         page.lines = [part for line in page.lines for part in ([line] if line in taken else cut_into_cells(line))]
     for table in tables:
-        if not table.caption and _lacks_header(table.rows):
-            table.rows[:0] = header_above(table.rows, _outside(tables, page.lines))
+        if not table.caption:
+            table.rows[:0] = _missing_header(table.rows, _outside(tables, page.lines))
             table.lines = table_of(table.rows).lines
     for rows in borderless_tables(_outside(tables, page.lines)) if borderless else []:
         below = table_of(rows)
@@ -48,10 +49,14 @@ def _figures_in(row: list[list[Line]]) -> int:
     return sum(is_figure(text) and not LIST_LABEL.match(text) for text in texts)
 
 
-def _lacks_header(rows: Rows) -> bool:
+def _missing_header(rows: Rows, lines: list[Line]) -> Rows:
     """A header that is printed again over each part of a table is left out of the tags, and may lie over the grid."""
     first = next((row for row in rows if len(row) > 1), [])
-    return _figures_in(first) >= max(2, len(first) - 1)
+    if _figures_in(first) >= max(2, len(first) - 1):
+        return header_above(rows, lines)
+    header = [] if not first or first[-1][0].bold or first[-1][0].tag.is_header else header_above(rows, lines)
+    is_bold = all(cell[0].bold for row in header for cell in row)
+    return header if is_bold and sum(map(len, header)) >= len(first) and any(len(row) > 1 for row in header) else []
 
 
 def _is_header_of(grid: Paragraph, below: Paragraph) -> bool:
@@ -162,7 +167,8 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     from pdfplumber import table as plumber  # slow to import, and most pages have no grid
 
     edges = plumber.merge_edges([_edge(rule) for rule in page.rules], 3, 3, 3, 3)
-    edges = plumber.merge_edges([*edges, *map(_edge, _open_sides(edges))], 3, 3, 3, 3)
+    for unruled in (_open_ends, _open_sides):
+        edges = plumber.merge_edges([*edges, *map(_edge, unruled(edges))], 3, 3, 3, 3)
     cells = plumber.intersections_to_cells(plumber.edges_to_intersections(edges, 3, 3))
     page.lines = [part for line in page.lines for part in _cut_at_sides(line, upright)]
     tables, free = [], list(page.lines)
@@ -190,17 +196,29 @@ def _open_sides(edges: list[dict[str, Any]]) -> list[Rect]:
     across = [edge for edge in edges if edge["orientation"] == "h"]
     sides = set()
     for edge in (edge for edge in edges if edge["orientation"] == "v"):
-        met = [
-            other
-            for other in across
-            if edge["top"] - 4 < other["top"] < edge["bottom"] + 4 and other["x0"] - 3 < edge["x0"] < other["x1"] + 3
-        ]
+        met = _rules_met(edge, across)
         for end in ("x0", "x1"):
             outermost = max((other[end] for other in met), key=lambda x: abs(x - edge["x0"]), default=edge["x0"])
             tops = [other["top"] for other in met if abs(other[end] - outermost) < 3]
             if len(tops) > 1 and abs(outermost - edge["x0"]) > 15:
                 sides.add((outermost, min(tops), outermost, max(tops)))
     return sorted(sides)
+
+
+def _open_ends(edges: list[dict[str, Any]]) -> list[Rect]:
+    """The top or the bottom of a table that has no rule there, where three or more upright rules end together."""
+    across = [edge for edge in edges if edge["orientation"] == "h"]
+    loose: dict[int, list[list[float]]] = defaultdict(list)
+    for edge in (edge for edge in edges if edge["orientation"] == "v" and edge["height"] > 30):
+        met = _rules_met(edge, across)
+        for y in (y for y in (edge["top"], edge["bottom"]) if all(abs(other["top"] - y) >= 4 for other in met)):
+            loose[round(y)].append([other[end] for other in [edge, *met] for end in ("x0", "x1")])
+    return [(min(map(min, xs)), y, max(map(max, xs)), y) for y, xs in loose.items() if len(xs) > 2]
+
+
+def _rules_met(upright: dict[str, Any], across: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    level = (rule for rule in across if upright["top"] - 4 < rule["top"] < upright["bottom"] + 4)
+    return [rule for rule in level if rule["x0"] - 3 < upright["x0"] < rule["x1"] + 3]
 
 
 def _edge(rule: Rect) -> dict[str, Any]:
@@ -227,10 +245,27 @@ def _fill(cells: list[Rect], lines: list[Line]) -> Rows:
 
 
 def _unstack(cells: list[list[Line]]) -> Rows:
-    """A grid may rule its columns and not its rows. Then each printed row of figures is a row."""
+    """A grid may rule its columns and not its rows. Then each printed row of figures starts a row."""
     printed = rows_of([line for cell in cells for line in cell])
-    figures = max((sum(bool(re.fullmatch(r"[\W\d]+", line.text)) for line in cell) for cell in cells), default=0)
-    pairs = sum(len(cell) == 2 and all(number_in(line.text) is not None for line in cell) for cell in cells)
-    if (figures < 3 and pairs < 3) or figures < 0.5 * len(printed):
+    counts = [sum(map(_is_whole_figure, row)) for row in printed]
+    most = max((sum(map(_is_whole_figure, cell)) for cell in cells), default=0)
+    full = sum(count > 1 for count in counts)
+    has_leaders = sum(any(line.text == "." or line.text.count(_LEADER) > 1 for line in row) for row in printed) > 1
+    if not (most >= max(3, len(printed) / 2) or (full >= max(2, len(printed) / 2.5) and counts[0] > 1) or has_leaders):
         return [cells]
-    return [[[line for line in cell if line in row] for cell in cells] for row in printed]
+    rows: Rows = []
+    for row, count in zip(printed, counts, strict=True):
+        own = [[line for line in cell if line in row] for cell in cells]
+        pairs = [(above, cell) for above, cell in zip(rows[-1], own, strict=True) if cell] if rows else []
+        # A label that runs on is indented under its first line.
+        if pairs and count < 2 and all(above and 4 < cell[0].x0 - above[0].x0 < 16 for above, cell in pairs):
+            rows[-1] = [above + cell for above, cell in zip(rows[-1], own, strict=True)]
+        else:
+            rows.append(own)
+    return rows
+
+
+def _is_whole_figure(line: Line) -> bool:
+    """The first half of a range, as in a narrow header, is not."""
+    text = line.text.rstrip(". ")
+    return bool(text) and is_figure(text) and not re.search(r"\d ?[-–]$", text.replace("-0-", ""))

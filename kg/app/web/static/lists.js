@@ -6,7 +6,7 @@ const EXAMPLE = "MATCH (a)-[e]->(b)\nRETURN type(e) AS type, count(*) AS edges\n
 
 export const fileName = (path) => path.split("/").pop();
 export const spaced = (name) => name.replaceAll("_", " ");
-const opener = (ids, ...children) => element("a", { "data-ids": JSON.stringify(ids), href: toChunks(ids) }, ...children);
+const opener = (ids, label, rows) => element("a", { "data-ids": JSON.stringify(ids), href: toChunks(ids, rows) }, label);
 
 export function conceptText(text, sources) {
   return text.split(/(\[\d+\])/).map((part) => {
@@ -37,7 +37,7 @@ function hitCard(hit) {
     ? [badge(via.edge_type), ` from ${via.from_title}${via.condition && `, ${via.condition}`}: “${shortened(via.evidence, 180)}”`]
     : [badge("direct_match")];
   return element("li", { class: "hit" },
-    element("h3", {}, opener(hit.chunk_ids, shortened(hit.title || hit.doc_id, 110))),
+    element("h3", {}, opener(hit.chunk_ids, shortened(hit.title || hit.doc_id, 110), hit.rows)),
     element("div", { class: "citation" }, hit.citation),
     element("div", { class: "quiet" }, hit.breadcrumb.slice(1).join(" › ")),
     element("p", { class: hit.doc_type === "code" && "code" }, preview || hit.text),
@@ -78,7 +78,7 @@ export async function searchList(state, stats) {
 export async function documentList(state, stats) {
   if (!state.get("document")) {
     return [element("ul", {}, stats.files.map((file) => element("li", { class: "hit" },
-      element("h3", {}, element("a", { href: address({ document: file.chunk_id, id: null, page: null }) }, file.title)),
+      element("h3", {}, element("a", { href: address({ document: file.chunk_id, id: null, row: null, page: null }) }, file.title)),
       element("div", { class: "quiet" }, [spaced(file.doc_type), file.revision, fileName(file.source)].filter(Boolean).join(" · ")))))];
   }
   const rows = (await request("outline", { document: state.get("document") })).map((chunk) => {

@@ -36,7 +36,7 @@ async function show(isLatest) {
   document.body.dataset.view = view;
   document.body.classList.toggle("reading", state.has("id"));
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
-  const list = address({ id: null, page: null });
+  const list = address({ id: null, row: null, page: null });
   if (list !== shownList || view === "cypher") {
     for (const name of FIELDS) form.elements[name].value = state.get(name) ?? "";
     [shownList, byId("left").scrollTop] = [null, 0];
@@ -51,7 +51,8 @@ async function show(isLatest) {
   for (const link of listed()) link.closest("li").classList.toggle("chosen", link.dataset.ids === JSON.stringify(ids));
   document.body.classList.toggle("empty", !ids.length);
   if (!ids.length) return;
-  const [passage, graph] = await Promise.all([passageView(ids, state), request("neighbourhood", { id: ids })]);
+  const rows = (state.has("id") ? state : new URL(listed()[0].href).searchParams).getAll("row");
+  const [passage, graph] = await Promise.all([passageView(ids, rows, state), request("neighbourhood", { id: ids })]);
   if (!isLatest()) return;
   byId("passage").replaceChildren(...passage);
   scrollTo(0, 0);

@@ -6,8 +6,8 @@ import { address, request } from "./state.js";
 // The server's pixels to a point.
 const SCALE = 2;
 
-export async function passageView(ids, state) {
-  const [chunks, { citation, note }] = await Promise.all([request("chunks", { id: ids }), request("source", { id: ids[0] })]);
+export async function passageView(ids, row, state) {
+  const [chunks, { citation, note }] = await Promise.all([request("chunks", { id: ids, row }), request("source", { id: ids[0], row })]);
   const [first] = chunks;
   const pages = [...new Set(chunks.flatMap((chunk) => chunk.pages))];
   const number = Number(state.get("page")) || pages[0];
@@ -15,7 +15,7 @@ export async function passageView(ids, state) {
     ? conceptText(first.text, await request("chunks", { id: first.source_chunk_ids }))
     : chunks.map((chunk) => chunk.text || chunk.title).join("\n");
   const text = element("p", { class: first.doc_type === "code" ? "words code" : "words" }, words);
-  const turn = (to, name, sign) => to > 0 && element("a", { href: address({ id: ids, page: to }), "aria-label": name }, sign);
+  const turn = (to, name, sign) => to > 0 && element("a", { href: address({ id: ids, row, page: to }), "aria-label": name }, sign);
   const outline = address({ view: "documents", document: first.chunk_id.split(":")[0] }, new URLSearchParams());
   const head = element("div", { class: "head" },
     element("button", { class: "link back", click: () => history.back() }, "← Back"),
@@ -27,7 +27,7 @@ export async function passageView(ids, state) {
   if (!number || note) return plainly(note);
   try {
     const image = element("img", { alt: `Page ${number}, with the passage highlighted` });
-    image.src = URL.createObjectURL(await request("page", { id: ids, number }));
+    image.src = URL.createObjectURL(await request("page", { id: ids, row, number }));
     await image.decode();
     URL.revokeObjectURL(image.src);
     const box = chunks.flatMap((chunk) => chunk.boxes).find(([page]) => page === number);

@@ -21,7 +21,7 @@ export function go(href, inPlace = false) {
   dispatchEvent(new Event("popstate"));
 }
 
-export const toChunks = (ids) => address({ id: ids, page: null });
+export const toChunks = (ids, rows = []) => address({ id: ids, row: rows.map(String), page: null });
 
 export async function request(path, parameters = {}, body = undefined) {
   const token = sessionStorage.getItem("token");
