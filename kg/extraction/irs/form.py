@@ -1,5 +1,6 @@
 """A form's PDF: its face and the instructions printed with it, each once however many copies there are."""
 
+import functools
 import re
 from dataclasses import replace
 
@@ -118,6 +119,7 @@ def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
     blocks: list[Block] = []
     printed: set[str] = set()
     numbers: list[str] = []
+    key = functools.cache(match_key)
     # A blank copy adds only its notices, so one that is filled in goes first.
     for face in sorted(
         faces, key=lambda face: kind == "box" and not any(e.text != UNTICKED for e in face.page.entered)
@@ -130,7 +132,7 @@ def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
             continue
         for block in face.blocks(kind, joiner, []):
             known = {name for earlier in blocks for name in earlier.canonical_ids}.intersection(block.canonical_ids)
-            labels = {match_key(text) for earlier in blocks for text in (earlier.text, earlier.title)}
+            labels = {key(text) for earlier in blocks for text in (earlier.text, earlier.title)}
             if match_key(block.text) in labels or (known and (len(block.text) < 50 or "value" in block.attributes)):
                 continue
             is_new_field = not known and any(field_number(name) for name in block.canonical_ids)

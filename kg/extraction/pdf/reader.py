@@ -1,10 +1,10 @@
 """Open a PDF with PyMuPDF and read its text, tags, rules, links and bookmarks."""
 
-import functools
 import itertools
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import pymupdf
@@ -57,7 +57,6 @@ def read_pdf(data: bytes, password: str | None = None) -> Pdf:
 
 class _PageReader:
     def __init__(self, document: pymupdf.Document) -> None:
-        self._heights = functools.cache(lambda number: document.page_cropbox(number).height)
         self.is_filled = any(map(is_filled_in, document))
         # A scan's pages mostly lie the same way, so the turn that last worked is tried first.
         self._turns = [0, 90, 270, 180]
@@ -90,7 +89,7 @@ class _PageReader:
         if marks := watermarks(pieces):
             pieces = [piece for piece in pieces if piece not in marks]
         page.lines = whole_lines(with_drop_caps(pieces), is_tagged=page.confidence == FROM_TAGS)
-        _attach_links(source, page, self._heights)
+        _attach_links(source, page)
         return page
 
     def _with_ocr(self, source: pymupdf.Page, page: Page, real: list[Line]) -> list[Line]:
@@ -182,19 +181,28 @@ def pages_listed(numbers: list[int]) -> str:
     return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"
 
 
-def _attach_links(source: pymupdf.Page, page: Page, heights: Callable[[int], float]) -> None:
-    for link in source.get_links():
-        page.addresses += [link["uri"]] if link.get("uri") else []
-        target = link.get("page")
-        if not isinstance(target, int) or target < 0 or "to" not in link or "file" in link:
+def _links(source: pymupdf.Page) -> Iterator[pymupdf.mupdf.FzLink]:
+    """Asked of MuPDF itself, since PyMuPDF's links take a tenth of a page's reading time to make."""
+    link = pymupdf.mupdf.fz_load_links(source.this)
+    while link.m_internal:
+        yield link
+        link = link.next()
+
+
+def _attach_links(source: pymupdf.Page, page: Page) -> None:
+    for link in _links(source):
+        if not (address := link.uri()).startswith("#"):
+            page.addresses.append(address)
             continue
-        x0, y0, x1, y1 = link["from"]
-        # A named destination is measured from the foot of its page.
-        y = heights(target) - link["to"].y if link["kind"] == pymupdf.LINK_NAMED else link["to"].y
+        place, _, y = pymupdf.mupdf.fz_resolve_link(source.parent.this, address)
+        if place.page < 0:
+            continue
+        area = link.rect()
+        x0, y0, x1, y1 = area.x0, area.y0, area.x1, area.y1
         for line in page.lines:
             if y0 <= line.baseline - 0.3 * line.size <= y1 and line.x0 < x1 and line.x1 > x0:
                 if label := _text_between(line, x0, x1):
-                    line.links.append(Link(label, target + 1, round(y, 1)))
+                    line.links.append(Link(label, place.page + 1, 0 if math.isnan(y) else round(y, 1)))
                 break
 
 

@@ -167,7 +167,7 @@ def _ruled_tables(page: Page) -> list[Paragraph]:
     from pdfplumber import table as plumber  # slow to import, and most pages have no grid
 
     edges = plumber.merge_edges([_edge(rule) for rule in page.rules], 3, 3, 3, 3)
-    for unruled in (_open_ends, _open_sides):
+    for unruled in (_open_foot, _open_sides):
         edges = plumber.merge_edges([*edges, *map(_edge, unruled(edges))], 3, 3, 3, 3)
     cells = plumber.intersections_to_cells(plumber.edges_to_intersections(edges, 3, 3))
     page.lines = [part for line in page.lines for part in _cut_at_sides(line, upright)]
@@ -205,15 +205,16 @@ def _open_sides(edges: list[dict[str, Any]]) -> list[Rect]:
     return sorted(sides)
 
 
-def _open_ends(edges: list[dict[str, Any]]) -> list[Rect]:
-    """The top or the bottom of a table that has no rule there, where three or more upright rules end together."""
+def _open_foot(edges: list[dict[str, Any]]) -> list[Rect]:
+    """A table that runs on to the next page has no rule at its foot, where its upright rules end together."""
     across = [edge for edge in edges if edge["orientation"] == "h"]
     loose: dict[int, list[list[float]]] = defaultdict(list)
-    for edge in (edge for edge in edges if edge["orientation"] == "v" and edge["height"] > 30):
+    for edge in (edge for edge in edges if edge["orientation"] == "v"):
         met = _rules_met(edge, across)
-        for y in (y for y in (edge["top"], edge["bottom"]) if all(abs(other["top"] - y) >= 4 for other in met)):
-            loose[round(y)].append([other[end] for other in [edge, *met] for end in ("x0", "x1")])
-    return [(min(map(min, xs)), y, max(map(max, xs)), y) for y, xs in loose.items() if len(xs) > 2]
+        has_header = len(met) > 1 and any(abs(rule["top"] - edge["top"]) < 4 for rule in met)
+        if has_header and all(edge["bottom"] - rule["top"] > 8 for rule in met):
+            loose[round(edge["bottom"])].append([rule[end] for rule in met for end in ("x0", "x1")])
+    return [(min(map(min, xs)), y, max(map(max, xs)), y) for y, xs in loose.items() if len(xs) > 1]
 
 
 def _rules_met(upright: dict[str, Any], across: list[dict[str, Any]]) -> list[dict[str, Any]]:
