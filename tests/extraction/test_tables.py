@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from printing import GRID, flowed, paragraph, placed, scanned, tagged
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Table
 from support import read, read_text, titled
 
@@ -153,3 +154,24 @@ def test_every_figure_of_a_ruled_table_stays_under_its_header(tmp_path_factory, 
     path = flowed(tmp_path_factory.mktemp("table") / "a.pdf", Table([header, *rows], colWidths=75, style=style))
     found = [cells_of(line) for line in only_table(read(path)).text.splitlines()]
     assert [cells + [""] * (len(header) - len(cells)) for cells in found] == [header, *map(list, rows)]
+
+
+def test_a_fraction_in_a_formula_keeps_its_division(tmp_path):
+    rows = [["$2,500", "x", "$90 - $60", "=", "$750"], ["", "", "$100", "", ""]]
+    cells = [[(70 + 70 * at, 700 - 14 * n, text) for at, text in enumerate(row) if text] for n, row in enumerate(rows)]
+    cells.insert(1, [(210, 697, "________")])
+    tree = [("TR", [("TD", [cell], "") for cell in row], "") for row in cells]
+    table = only_table(read(tagged(tmp_path / "a.pdf", [("Table", tree, "")])))
+    assert table.text == "$2,500 | x | ($90 - $60) ÷ $100 | = | $750"
+
+
+def test_a_figure_that_the_page_cuts_off_is_marked(tmp_path):
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    window = canvas.beginPath()
+    window.rect(40, 500, 262, 200)
+    canvas.clipPath(window, stroke=0)
+    for n in range(3):
+        for x, text in [(50, "Row"), (150, f"{n + 1},000"), (230, "45"), (300, "101")]:
+            canvas.drawString(x, 650 - 16 * n, text)
+    canvas.save()
+    assert only_table(read(tmp_path / "a.pdf")).text.splitlines()[0] == "Row | 1,000 | 45 | 1…"

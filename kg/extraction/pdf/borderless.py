@@ -11,7 +11,7 @@ _ROW_STEP = 4.6
 _HEADER_STEP = 2.4
 _CELL_WORDS = 5
 _LABEL = re.compile(r"\d+\.|\(?\d\d?\)")
-_ROW_OF_NUMBERS = re.compile(r"(?:[-$]?\d[\d,.]*\d%? ?|\d ?)++")
+_ROW_OF_NUMBERS = re.compile(r"(?:[-$]?\d[\d,.]*\d%? ?|\d ?)++,?…?")
 _LEADER = re.compile(r"(?:\. ?){4}")
 
 

@@ -1,10 +1,10 @@
-"""A page's rules and shaded areas, from its vector drawings."""
+"""A page's rules, shaded areas and clipped edges, from its vector drawings."""
 
 from typing import Any
 
 import pymupdf
 
-from kg.extraction.pdf.page import Rect, end_to_end
+from kg.extraction.pdf.page import Line, Rect, end_to_end
 
 _THICKEST_RULE = 3
 
@@ -32,6 +32,19 @@ def read_drawings(page: pymupdf.Page) -> tuple[list[Rect], list[Rect]]:
                 # Some typesetters draw an upright rule as a stack of very short, thick lines across.
                 stubs.append((x0, y0 - thickness / 2, x1, y1 + thickness / 2))
     return rules + [rule for rule in end_to_end(stubs) if rule[3] - rule[1] > _THICKEST_RULE], shaded
+
+
+def mark_cut_off_figures(page: pymupdf.Page, pieces: list[Line]) -> None:
+    """A web page's table is printed only as far as it was scrolled. The "1" that is left of "101" becomes "1…"."""
+    edge = max((piece.x1 for piece in pieces), default=0)
+    last = [piece for piece in pieces if piece.x1 > edge - piece.size and piece.text[-1].isdigit()]
+    if len(last) < 3:
+        return
+    clips = [path["scissor"] for path in page.get_cdrawings(extended=True) if path["type"] == "clip"]
+    for piece in last:
+        if any(piece.x0 < x1 < piece.x1 - 1 and x0 < piece.x0 and y0 < piece.baseline < y1 for x0, y0, x1, y1 in clips):
+            piece.spans[-1].text = f"{piece.spans[-1].text.rstrip()}…"
+            piece.text += "…"
 
 
 def _is_tinted(path: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kg.extraction.blocks import Cell, Row
-from kg.extraction.pdf.page import LIST_LABEL, Line, Rect, Rows, bounds, split_line
+from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Rect, Rows, bounds, split_line
 from kg.extraction.tables import MOST_REPEATED_CHARACTERS, find_headings
 from kg.figures import is_figure
 
@@ -66,7 +66,8 @@ def _cells(row: list[list[Line]]) -> list[_Placed]:
         # Accountants set the currency sign, and a closing bracket, apart from the number.
         before, own = cells[-1].lines[-1].text if cells else "", cell.lines[0].text
         is_open = before in ("$", "€", "£") or (_OPEN_RANGE.fullmatch(before) and cell.rect[0] - cells[-1].rect[2] < 20)
-        if cells and ((is_open and own[0] in "(0123456789") or own in (")", "%")):
+        is_a_bullet = len(before) == 1 and before in BULLETS and not is_figure(own) and len(own) > 12
+        if cells and ((is_open and own[0] in "(0123456789") or own in (")", "%") or is_a_bullet):
             cells[-1].take(cell)
         else:
             cells.append(cell)
@@ -120,6 +121,7 @@ class _Grid:
         )
 
     def rows(self) -> list[Row]:
+        self._join_fractions()
         self._join_wrapped_rows()
         self._centre_titles()
         rows = list(map(self._row, self._rows))
@@ -233,6 +235,23 @@ class _Grid:
             and last.tag.cell == first.tag.cell
             and not self._is_ruled(below.centre, last.baseline, first.baseline - first.size / 2)
         )
+
+    def _join_fractions(self) -> None:
+        """A formula may be set as a table, with a divisor under a bar. Without that, its row is a false equation."""
+        rows, barred = self._rows[:1], set()
+        for row in self._rows[1:]:
+            above = {cell.first: cell for cell in rows[-1]}
+            is_a_formula = any(cell.lines[0].text == "=" for cell in rows[-1])
+            if not is_a_formula or len(row) > 1 or not (dividend := above.get(row[0].first)):
+                rows.append(row)
+            elif not row[0].lines[0].text.strip("_"):
+                barred.add(dividend)
+            elif dividend in barred or self._is_ruled(dividend.centre, dividend.middle, row[0].middle):
+                dividend.lines = [*_bracketed(dividend.lines), replace(row[0].lines[0], text="÷")]
+                dividend.lines += _bracketed(row[0].lines)
+            else:
+                rows.append(row)
+        self._rows = rows
 
     def _centre_titles(self) -> None:
         """Words alone in the middle of a row are over all of it, and not over the column that they happen to touch."""
@@ -376,6 +395,14 @@ def _overlapped(columns: list[_Column], cell: _Placed) -> tuple[int, int]:
     """The slice of the columns that a cell overlaps."""
     start = bisect.bisect_right(columns, cell.rect[0] + 0.5, key=lambda column: column.x1)
     return start, max(start, bisect.bisect_left(columns, cell.rect[2] - 0.5, key=lambda column: column.x0))
+
+
+def _bracketed(lines: list[Line]) -> list[Line]:
+    """A sum or a difference on one side of a fraction's bar."""
+    if not any(re.search(r"[+−–]|\d ?- ?[$\d]", line.text) for line in lines):
+        return lines
+    opened = [replace(lines[0], text=f"({lines[0].text}"), *lines[1:]]
+    return [*opened[:-1], replace(opened[-1], text=f"{opened[-1].text})")]
 
 
 def _are_aligned(one: _Placed, other: _Placed) -> bool:

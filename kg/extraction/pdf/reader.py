@@ -12,7 +12,7 @@ import pymupdf
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.blocks import FROM_LAYOUT, FROM_OCR, FROM_TAGS, Link
 from kg.extraction.pdf.characters import needs_repair, repaired, strokes_through
-from kg.extraction.pdf.drawings import read_drawings
+from kg.extraction.pdf.drawings import mark_cut_off_figures, read_drawings
 from kg.extraction.pdf.floats import CAPTION
 from kg.extraction.pdf.lines import read_pieces, whole_lines
 from kg.extraction.pdf.ornaments import drop_line_numbers, watermarks, with_drop_caps
@@ -85,6 +85,7 @@ class _PageReader:
             self.problems[_GARBLED].append(page.number)
         if not garbled and not turn and _is_scan(source, pieces):
             pieces = self._with_ocr(source, page, pieces)
+        mark_cut_off_figures(source, pieces)
         page.drawn = [Drawn(piece.text, piece.x0, piece.y0, piece.x1, piece.y1) for piece in pieces + page.entered]
         if marks := watermarks(pieces):
             pieces = [piece for piece in pieces if piece not in marks]
