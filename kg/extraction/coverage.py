@@ -18,6 +18,8 @@ _LEAST_LOST_WORDS = 4
 _EDGE, _MARGIN = 0.075, 0.16
 _WORD = re.compile(r"[^\W_]+")
 _PART = re.compile(r"[^\W\d_]+|\d[\d,.]*")
+# One letter of a word that is spelt downwards.
+_LETTER = re.compile(r"[^\W\d]")
 _LINE_LABEL = re.compile(r"\d\d?[a-z]")
 _POINTER = re.compile(r"\bcont(?:inued|\.|[’']d)\W*$|\(continued", re.I)
 
@@ -59,7 +61,9 @@ def _count(texts: list[str]) -> int:
 
 
 def _absent(page: Page, text: str) -> Iterator[Drawn]:
-    suspects = [line for line in page.drawn if line.text.rstrip("-‐\xad. ") not in text]
+    suspects = [
+        line for line in page.drawn if not _LETTER.fullmatch(line.text) and line.text.rstrip("-‐\xad. ") not in text
+    ]
     key = match_key(text) if suspects else ""
     for line in suspects:
         # A line may have been cut into cells or labels, so it is enough that its words are all on its page.

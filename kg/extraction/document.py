@@ -76,7 +76,7 @@ def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
     if lost:
         counts = f"{sum(loss.lost_words for loss in lost):,} of {sum(loss.words for loss in lost):,} words"
         where = pages_listed([loss.page for loss in lost])
-        outline.problems.append(f"{where}: {counts} reached no chunk; `kg check` lists them")
+        outline.problems.append(f"{where}: {counts} reached no chunk; `kg check --all` lists each lost line")
     extracted = Extracted(
         chunks, links, outline.problems, unplaced, outward, outline.is_unofficial, outline.is_named_by_file
     )

@@ -68,6 +68,8 @@ def _blocks(node: SyntaxTreeNode, document: _Document) -> list[Block]:
     if node.type == "table":
         rows = [row for part in node.children for row in part.children]
         cells = [plain_row([_plain(cell, document) for cell in row.children], is_header=row is rows[0]) for row in rows]
+        for own, row in zip(cells, rows, strict=True):
+            own.is_bold = len(own.cells) == 1 and any(inner.type == "strong" for inner in row.walk())
         return [fill_table(Block("table", "", links=_links(node, document)), "", cells, blanks_continue=True)]
     inner = [block for child in node.children for block in _blocks(child, document)]
     for block in inner:

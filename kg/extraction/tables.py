@@ -123,6 +123,10 @@ class _Columns:
         figures = Counter(cell.first for at in body for cell in self._figures[at])
         self._numeric = {column for column, count in figures.items() if count >= 0.5 * filled[column]}
         self._has_many_figures = 2 * sum(bool(self._figures[at]) for at in full) >= len(full)
+        # In a format with no type to go by, one lone cell among rows of words is just a row with blanks.
+        lone = [at for at, row in enumerate(rows) if len(row.cells) == 1 and row.style is None]
+        is_numeric = 4 * sum(bool(self._figures[at]) for at in full) >= 3 * (len(full) - 1)
+        self._lone_cells_head = len(lone) > 1 and (is_numeric or lone[0] == 1)
         self._bold_is_rare = sum(rows[at].is_bold for at in full) < 0.6 * len(full)
 
     def _has_words_for_figures(self, at: int) -> bool:
@@ -151,7 +155,8 @@ class _Columns:
             return has_words or is_bold or (is_brief and not any(other.is_header for other in self._rows))
         if not figures:
             fills_gaps = any(cell.first and cell.first not in named_above for cell in row.cells)
-            return (has_words and (fills_gaps or self._has_many_figures)) or (is_bold and fills_gaps)
+            runs_on = self._has_many_figures and not self._rows[at - 1].is_header
+            return (has_words and (fills_gaps or runs_on)) or (is_bold and fills_gaps)
         # Years, ages and sizes may name the columns.
         names_columns = has_words or row.cells[0].first > 0 or is_bold
         if is_first:
@@ -168,7 +173,7 @@ class _Columns:
         if len(row.cells) == 1:
             text, is_spread = row.cells[0].text, row.cells[0].last > 0 or following.indent > row.indent + 3
             is_a_name = len(text.split()) <= 8 and not text.endswith(".") and len(following.cells) > 1
-            is_set_off = row.style is None or row.is_header or row.is_bold or row.is_italic or text.endswith(":")
+            is_set_off = self._lone_cells_head or row.is_header or row.is_bold or row.is_italic or text.endswith(":")
             is_label = row.is_bold if is_figure(text) else not (text[0].islower() or _NOTE.match(text))
             return self._width > 1 and (is_set_off or (is_spread and is_a_name)) and is_label and _is_short(row)
         stub = row.cells[0]

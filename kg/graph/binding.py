@@ -58,6 +58,7 @@ class Binder:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._root = tree.chunks[0]
+        self._form = self._root.doc_id
         self.own_ids = {chunk.doc_id for chunk in tree.chunks}
         self._has_fields = self._root.doc_type in ("form", "filer_instructions", "recipient_instructions")
         kinds: dict[str, Counter[str]] = defaultdict(Counter)
@@ -73,6 +74,8 @@ class Binder:
 
     def bind(self, chunk: Chunk, text: str, mentions: list[Mention], recent: list[Pointer]) -> list[Pointer]:
         """`recent` holds the documents named in the chunk's earlier sentences."""
+        # In a file of several forms, each speaks for itself.
+        self._form = chunk.doc_id if "form_in_file" in chunk.attributes else self._root.doc_id
         documents = self._documents(text, mentions)
         pointers = list(documents)
         for mention in mentions:
@@ -94,13 +97,13 @@ class Binder:
             if mention.label == "form":
                 doc_ids = [form_id(number) for number in re.findall(FORM_NUMBER, mention.text)]
                 # A state's form calls itself by its number alone.
-                issuer, _, number = self._root.doc_id.rpartition(" ")
+                issuer, _, number = self._form.rpartition(" ")
                 is_federal = (
                     re.search(r"(?:[Ff]ederal|U\.S\.) $", text[: mention.start])
                     or "Schedule" in issuer
                     or issuer == "Pub."
                 )
-                doc_ids = [self._root.doc_id if name == number and not is_federal else name for name in doc_ids]
+                doc_ids = [self._form if name == number and not is_federal else name for name in doc_ids]
                 # Another agency's form ("FinCEN Form 114") has a number series of its own.
                 doc_ids = doc_ids if not re.search(r"\b(?:FinCEN|SSA|USCIS|State) $", text[: mention.start]) else []
             elif mention.label == "publication":
@@ -151,14 +154,14 @@ class Binder:
             return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
         own = [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]
         named = self._parents.get(name, Counter())
-        family = parent_form(self._root.doc_id)
+        family = parent_form(self._form)
         if own:
             return mention, own[:1]
         if named and ((self._has_fields and family in named) or named.most_common(1)[0][1] > 0.7 * named.total()):
             return mention, [
                 schedule_id(family if self._has_fields and family in named else named.most_common(1)[0][0], name)
             ]
-        has_lines = "box" not in self._kinds[self._root.doc_id]
+        has_lines = "box" not in self._kinds[self._form]
         return mention, [schedule_id(family, name)] if self._has_fields and has_lines and not named else []
 
     def _field(
@@ -217,7 +220,7 @@ class Binder:
             on_first_page = re.search(r"page 1,? (?:lines? \w+,? (?:plus|and) )?$", text[: mention.start]) or re.match(
                 r",? (?:of |on )?page 1\b", text[mention.end :]
             )
-            doc_id = self._root.doc_id if on_first_page and " Schedule " not in self._root.doc_id else chunk.doc_id
+            doc_id = self._form if on_first_page and " Schedule " not in self._form else chunk.doc_id
             return [Target(doc_id)], 0.75 if foreign else 0.9, ""
         named = [
             pointer

@@ -58,7 +58,8 @@ def pages_label(pages: list[int]) -> str:
 def citation(item: Chunk | Hit) -> str:
     """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
     kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
-    name = display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
+    name = item.doc_id if item.doc_type in ("document", "paper") else display_name(item.doc_id)
+    name += f" ({item.revision})" if item.revision else ""
     facts = item.metadata if isinstance(item, Hit) else item.attributes
     place = pages_label(item.pages)
     if item.doc_type == RECORDS:

@@ -52,7 +52,10 @@ def outline(index: Index, name: str) -> list[Chunk]:
     ]
     if not entries:
         raise NotFoundError(f"There is no chunk, document or file {name!r}; `kg stats` lists the documents.")
-    return [c for entry in entries for c in index.chunks_of(entry) if c.title]
+    headed = [c for entry in entries for c in index.chunks_of(entry) if c.title]
+    # Of a file with several forms, only the one that is named.
+    own = [c for c in headed if "form_in_file" not in c.attributes or is_named("doc_id", c.doc_id, name)]
+    return own if any(is_named("doc_id", c.doc_id, name) for c in headed) else headed
 
 
 def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[str] | None = None) -> list[Step]:

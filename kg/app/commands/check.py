@@ -22,7 +22,7 @@ def check(
         return print_json(report)
     for document in report.documents:
         findings = {
-            "Text that reached no chunk": document.unread,
+            "Text that was lost or poorly read": document.unread,
             "Fields with no counterpart": [_line(f.pages, f"{f.words}: {f.reason}") for f in document.lone_fields],
             "Unresolved references": [_line(f.pages, f"“{f.words}”: {f.reason}") for f in document.unresolved],
         }

@@ -6,10 +6,10 @@ from dataclasses import replace
 from kg.extraction.blocks import FROM_OCR, LEAF, RUN_IN_ITALIC, Block, Outline, Section, nest
 from kg.extraction.front_matter import demote_masthead, flatten_index
 from kg.extraction.irs.entries import mark_entries
+from kg.extraction.irs.flattened import lift_printed_values
 from kg.extraction.irs.form import read_form
 from kg.extraction.irs.identity import DRAFT, Identity, identify_pdf, identify_text
 from kg.extraction.irs.package import forms_in
-from kg.extraction.irs.values import lift_printed_values
 from kg.extraction.pdf.floats import WORKSHEET
 from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.layout import Layout
@@ -23,7 +23,7 @@ _MOST_NAMES, _NAME_WORDS = 6, 4
 
 
 def outline_pdf(pdf: Pdf, stated: Stated) -> Outline | None:
-    identity = _as_stated(identify_pdf(pdf.pages), stated)
+    identity = _as_stated(identify_pdf(pdf.pages), stated, _largest_line(pdf))
     if identity is None:
         return None
     is_draft = any(DRAFT.search(piece.text) for page in pdf.pages[:2] for piece in page.drawn)
@@ -45,11 +45,19 @@ def outline_pdf(pdf: Pdf, stated: Stated) -> Outline | None:
     return replace(outline, is_unofficial=is_draft or pdf.is_filled_in)
 
 
-def _as_stated(identity: Identity | None, stated: Stated) -> Identity | None:
+def _largest_line(pdf: Pdf) -> str:
+    lines = next((page.lines for page in pdf.pages if page.lines), [])
+    return max(lines, key=lambda line: line.size).text
+
+
+def _as_stated(identity: Identity | None, stated: Stated, title: str) -> Identity | None:
+    """`title` names a document that the user gives a type and no id, and that has none of its own."""
     doc_type = stated.doc_type or (identity.doc_type if identity else "")
     if doc_type not in TAX_DOC_TYPES:
         return None
-    doc_id = tax_doc_id(stated.doc_id) if stated.doc_id else identity.doc_ids[0] if identity else "untitled"
+    doc_id = (
+        tax_doc_id(stated.doc_id) if stated.doc_id else identity.doc_ids[0] if identity else title[:80] or "untitled"
+    )
     if not identity or (doc_id, doc_type) != (identity.doc_ids[0], identity.doc_type):
         name = f"Instructions for {display_name(doc_id)}" if doc_type.endswith("instructions") else display_name(doc_id)
         identity = replace(
@@ -103,7 +111,7 @@ def _may_be_flattened(pdf: Pdf) -> bool:
 
 
 def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | None:
-    identity = _as_stated(identify_text(head.title, [block.text for block in blocks[:40]]), stated)
+    identity = _as_stated(identify_text(head.title, [block.text for block in blocks[:40]]), stated, head.title)
     if identity is None:
         return None
     head.title = identity.title

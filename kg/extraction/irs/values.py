@@ -1,17 +1,12 @@
 """Give each value and tick on a filled-in face to the box or line that it was entered in."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from kg.extraction.pdf.page import Line, Page, rows_of, text_of, words_of
-from kg.extraction.pdf.widgets import TICKED, UNTICKED, entered_line, is_level_with, is_tick, label_beside
+from kg.extraction.pdf.page import Line, Page, rows_of, words_of
+from kg.extraction.pdf.widgets import TICKED, UNTICKED, is_level_with, is_tick, label_beside
 
-_AMOUNT = re.compile(r"[-($ ]*\d[\d,]*(?:\.\d\d?)?\.?\)?")
-# No blank form prints a taxpayer's number, or an amount with cents.
-_SURELY_ENTERED = re.compile(r"[-($ ]*[1-9][\d,]*\.\d\d\)?|[\dX*]{3}-[\dX*]{2}-\d{4}|\d\d-\d{7}")
 _ANSWERS = ("Yes", "No")
-_TICK_GLYPH = re.compile(r"[Xx✓✔✗✘☒☑]")
 
 
 @dataclass(slots=True, eq=False)
@@ -65,47 +60,6 @@ class Entry:
 
 def _is_under(line: Line, above: Line) -> bool:
     return 0 < line.baseline - above.baseline < 1.4 * line.size and abs(line.x0 - above.x0) < 2
-
-
-def lift_printed_values(page: Page) -> None:
-    """A form that was printed to a PDF has no fields left. Its values differ from its labels in their typeface."""
-    spans = [span for line in page.lines for span in line.spans]
-    letters: Counter[str] = Counter()
-    for span in spans:
-        letters[_family(span.font)] += len(span.text)
-    own = max(letters, key=letters.__getitem__, default="")
-    fonts = {s.font for s in spans if s.size < 14 and _family(s.font) != own and _is_a_sum(s.text.strip())}
-    kept = []
-    for line in page.lines:
-        rest = []
-        for span in line.spans:
-            text = span.text.strip()
-            is_glyph = _TICK_GLYPH.fullmatch(text) or (text in ("4", "8") and re.search("Dingbat|ZaDb", span.font))
-            is_a_tick = is_glyph and _family(span.font) != own
-            if (
-                is_a_tick
-                or (span.font in fonts and span.size < 14)
-                or (_SURELY_ENTERED.fullmatch(text) and line.words < 3)
-            ):
-                area = span.x0, line.y0, span.x1, line.y1
-                page.entered.append(entered_line(page.number, TICKED if is_a_tick else text, area))
-            else:
-                rest.append(span)
-        if text_of(rest):
-            is_whole = len(rest) == len(line.spans)
-            kept.append(
-                line if is_whole else replace(line, spans=rest, text=text_of(rest), x0=rest[0].x0, x1=rest[-1].x1)
-            )
-    page.lines = kept
-
-
-def _family(font: str) -> str:
-    return re.split(r"[-,]", font)[0]
-
-
-def _is_a_sum(text: str) -> bool:
-    """The code that a scanner reads, such as "9191", is set in a typeface of its own too."""
-    return bool(_SURELY_ENTERED.fullmatch(text) or (_AMOUNT.fullmatch(text) and re.search("[.,]", text)))
 
 
 def give_values(page: Page, entries: list[Entry], echoes: dict[Line, str], *, has_lines: bool) -> None:
@@ -163,6 +117,8 @@ class _Places:
             self._fields[self._echoes[echo]].amounts.append(value)
         elif over and over.words < 12 and self._starts_cell(over, value):
             self._put_after(over, value)
+        elif left and left[-1].words > 8 and (caption := self._caption_over(value)):
+            self._put_after(caption, value)
         elif left and value.x0 - left[-1].x1 < 20:
             self._put_after(left[-1], value)
         elif left:
@@ -173,6 +129,12 @@ class _Places:
             label = max(earlier, key=lambda line: line.y0) if earlier else _nearest_over(value, list(self.owners))
             (self.owners[label] if label else self._entries[0]).values.append(value)
 
+    def _caption_over(self, value: Line) -> Line | None:
+        """The few words over a row of boxes, which may stand beside a paragraph that has nothing to do with them."""
+        captions = [line for line, owner in self.owners.items() if owner.lines == [line] and 1 < line.words < 6]
+        near = (line for line in captions if -4 < value.y0 - line.y1 < 9 and -9 < value.x0 - line.x0 < 180)
+        return next((line for line in near if line.bold), None)
+
     def _starts_cell(self, label: Line, value: Line) -> bool:
         owner = self.owners[label]
         has_own_number = any(is_level_with(value, number) and value.x0 - number.x0 > 0 for number in self._numbers)
@@ -182,7 +144,7 @@ class _Places:
 
     def _put_after(self, label: Line, value: Line) -> None:
         owner = self.owners[label]
-        if owner.attached or label is not owner.lines[-1]:
+        if label not in self._numbers and (owner.attached or label is not owner.lines[-1]):
             owner.inline.setdefault(label, []).append(value)
         else:
             owner.values.append(value)

@@ -10,6 +10,7 @@ from kg.figures import is_figure
 _ROW_STEP = 4.6
 _HEADER_STEP = 2.4
 _CELL_WORDS = 5
+_SIGNS = ("$", "€", "£")
 _LABEL = re.compile(r"\d+\.|\(?\d\d?\)")
 _ROW_OF_NUMBERS = re.compile(r"(?:[-$]?\d[\d,.]*\d%? ?|\d ?)++,?…?")
 _LEADER = re.compile(r"(?:\. ?){4}")
@@ -23,6 +24,8 @@ def cut_into_cells(line: Line) -> list[Line]:
         and not re.fullmatch(r"\d{1,3}(?: \d{3})+\S*", line.text)
     ):
         return split_line(line, lambda *_: True)
+    if line.text.endswith((" $", " €", " £")) and is_figure(line.text):
+        return split_line(line, lambda _, after: after.text in _SIGNS)
     if line.words > 1 and any("   " in span.text.strip() for span in line.spans) and not LIST_LABEL.match(line.text):
         return split_line(line, lambda before, after: after.x0 - before.x1 > 1.5 * line.size)
     return [line]
@@ -98,7 +101,9 @@ def _lines_up(stack: list[list[Line]], run: list[Line], lines: list[Line]) -> bo
     if not 0 < step < _ROW_STEP * run[0].size or abs(run[-1].size - above[-1].size) > 0.25 * run[-1].size:
         return False
     earlier = [line for row in stack[-3:] for line in row]
-    if sum(any(_is_aligned(line, other) for other in earlier) for line in run[1:]) < 0.66 * (len(run) - 1):
+    # Accountants print the currency sign on the first and the last rows only.
+    cells = [line for line in run[1:] if line.text not in _SIGNS] or run[1:]
+    if sum(any(_is_aligned(line, other) for other in earlier) for line in cells) < 0.66 * len(cells):
         return False
     if run[0].tag.element and run[0].tag.element == above[0].tag.element and not any(map(_is_amount, run[-1:])):
         return False

@@ -307,9 +307,9 @@ class _Grid:
         goes_on = (
             re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
         ) or is_unfinished
-        # Tags may give each line of a label a row, with the figure on the last.
-        is_tagged_apart = goes_on and below.first == above.first == 0 and is_alone and below.lines[0].tag.cell
-        is_next = bool(is_tagged_apart) or self._is_next_line(above, below)
+        # Each line of a label may be a row, with the figures on the last.
+        ends_label = goes_on and below.first == above.first == 0 and is_alone and below.rect[1] - above.rect[3] < 9
+        is_next = bool(ends_label) or self._is_next_line(above, below)
         return bool(goes_on or is_bold_header) and not is_figure(text) and is_next
 
     def _stack(self, header: list[list[_Placed]]) -> list[list[_Placed]]:

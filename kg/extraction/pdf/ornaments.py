@@ -10,6 +10,9 @@ from kg.extraction.pdf.page import Line, Page, split_line, text_of
 
 _LEAST_NUMBERED_LINES = 5
 _LEADING_NUMBER = re.compile(r"(\d{1,4})(?: |$)")
+# "long" and "was" can start an English word, and "fter" and "ndeed" cannot.
+_STARTS_A_WORD = re.compile(r"(?:[b-df-hj-np-tv-z]|[bcfgps]l|[bcdfgpt]r|[cstw]h|s[cmnptw]|str|kn|qu)[aeiouy][a-z]")
+_COMMON_OPENINGS = frozenset("about above across again against among another anyone around imagine initially".split())
 _CAPITAL = re.compile(r"[“‘\"']?[^\W\d_a-z]")
 
 
@@ -34,7 +37,7 @@ def with_drop_caps(pieces: list[Line]) -> list[Line]:
             piece
             for piece in pieces
             if piece.upright and piece.size < 0.6 * capital.size and capital.y0 < piece.baseline < capital.baseline + 3
-            if -0.15 * capital.size < piece.x0 - capital.x1 < 1.2 * piece.size
+            if -0.15 * capital.size < piece.x0 - capital.x1 < 2.5 * piece.size
         ]
         first = min(beside, key=lambda piece: piece.baseline, default=None)
         if not first or len(beside) < 2 or sum(piece.words for piece in beside) < 6 or first.text[:2].istitle():
@@ -55,7 +58,9 @@ def _stands_alone(capital: Line, first: Line, beside: list[Line], pieces: list[L
     words = Counter(re.findall(r"\w+", " ".join(piece.text for piece in pieces).lower()))
     rest = re.split(r"\W", first.text.lower())[0]
     is_spaced = first.spans[0].text[0] == " " or first.x0 > min(piece.x0 for piece in beside) + 1
-    return is_spaced or (words[rest] > 1 and not words[capital.text[-1].lower() + rest])
+    joined = capital.text[-1].lower() + rest
+    is_a_word = words[rest] > 1 or (capital.text[-1] != "O" and _STARTS_A_WORD.match(rest) is not None)
+    return is_spaced or (is_a_word and not words[joined] and joined not in _COMMON_OPENINGS)
 
 
 def drop_line_numbers(pages: list[Page]) -> None:

@@ -49,6 +49,12 @@ def take_entries(source: pymupdf.Page, pieces: list[Line], *, is_filled: bool) -
         is_button, is_box = kind == pymupdf.PDF_WIDGET_TYPE_BUTTON, kind in _TICK_BOXES
         if not is_button and not (is_filled and (is_box or mupdf.pdf_field_value(field).strip())):
             continue
+        # A notice that the form's maker put in a field is part of the page.
+        if (
+            mupdf.pdf_field_flags(field) & pymupdf.PDF_FIELD_IS_READ_ONLY
+            and mupdf.pdf_field_value(field).count(" ") > 6
+        ):
+            continue
         widget = source.load_widget(xref)
         area, value = tuple(widget.rect), _ticked(field) if is_box else _shown_value(widget)
         drawn = match_key(value)
@@ -95,6 +101,7 @@ def label_beside(box: Line, lines: list[Line]) -> Line | None:
     level = [line for line in lines if is_level_with(box, line) and any(map(str.isalpha, line.text))]
     after = [(line.x0 - box.x1, line) for line in level if -4 < line.x0 - box.x1 < _BESIDE]
     before = [(box.x0 - line.x1 + 3, line) for line in level if -2 < box.x0 - line.x1 < _BESIDE and line.words <= 3]
+    before = [pair for pair in before if not (after and pair[1].text.endswith(":"))]
     return min(after + before, key=lambda pair: pair[0])[1] if after or before else None
 
 

@@ -38,8 +38,9 @@ class Joiner:
 
     def _ending(self, text: str, following: str) -> str:
         last = text[-1]
-        if not last.isalnum() and _ADDRESS.search(start := text[-300:].rpartition(" ")[2]):
-            return text.removesuffix(start) + self._address_ending(start, following.partition(" ")[0])
+        start, rest = text[-300:].rpartition(" ")[2], following.partition(" ")[0]
+        if not last.isalnum() and _ADDRESS.search(f"{start}{rest}" if last == "-" and "@" in rest else start):
+            return text.removesuffix(start) + self._address_ending(start, rest)
         if last in "-‐" and text[-2:-1].strip():
             head, tail = _BROKEN.search(text[-40:]), _WORD.match(following)
             if tail and tail[0] in ("and", "or", "to") and not (head and (head[1] + tail[0]).lower() in self._words):
