@@ -93,7 +93,7 @@ def find_headings(rows: list[Row]) -> Headings:
     header = [at for at in range(top) if not _is_title(rows[at]) or _is_short(rows[at]) or rows[at].is_header]
     # In stacked tables the first block's subheading looks like part of the header, until its like comes again.
     later = {_shape(rows[at]) for at in labels if not any(rows[at].texts == rows[other].texts for other in header)}
-    for shape in later:
+    for shape in later - {_shape(rows[at]) for at in labels[:1] if at == top}:
         if (own := max((at for at in header if _shape(rows[at]) == shape), default=None)) is not None and (
             own == header[-1] or not _is_title(rows[own]) or rows[own].style in {rows[at].style for at in labels}
         ):
@@ -155,7 +155,9 @@ class _Columns:
             return has_words or is_bold or (is_brief and not any(other.is_header for other in self._rows))
         if not figures:
             fills_gaps = any(cell.first and cell.first not in named_above for cell in row.cells)
-            runs_on = self._has_many_figures and not self._rows[at - 1].is_header
+            # A row that is marked as the header is all of it, unless it only letters the columns.
+            above = self._rows[at - 1]
+            runs_on = self._has_many_figures and (not above.is_header or all(len(text) < 4 for text in above.texts))
             return (has_words and (fills_gaps or runs_on)) or (is_bold and fills_gaps)
         # Years, ages and sizes may name the columns.
         names_columns = has_words or row.cells[0].first > 0 or is_bold

@@ -188,3 +188,20 @@ def test_every_amount_of_a_real_return_is_on_its_own_line(shared, tmp_path):
                 widget.update()
     pdf.save(tmp_path / "a.pdf")
     assert len(expected) > 40 and dict(values(read(tmp_path / "a.pdf").chunks)) == expected
+
+
+def test_a_flattened_amount_may_have_a_box_for_each_digit_or_printed_cents(tmp_path):
+    def draw(page):
+        draw_return(page)
+        page.insert_text((470, 230), ".00", fontsize=9, fontname="tiro")
+        page.insert_text((449, 230), "6125", fontsize=9)
+        for at, digit in enumerate("4830"):
+            page.insert_text((410 + 16 * at, 200), digit, fontsize=12, fontname="cour")
+
+    chunks = read(save(tmp_path / "a.pdf", draw, flatten=True)).chunks
+    assert values(chunks) == [("line_1", "4830"), ("line_2", "6125")]
+
+
+def test_a_form_of_a_package_has_its_own_outline(tmp_path, library):
+    library.add(save(tmp_path / "a.pdf", lambda page: draw_statement(page, IVY), draw_return))
+    assert {chunk.doc_id for chunk in library.outline("CA-55")[1:]} == {"CA-55"}

@@ -1,5 +1,6 @@
 import random
 
+import pymupdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -175,3 +176,40 @@ def test_a_figure_that_the_page_cuts_off_is_marked(tmp_path):
             canvas.drawString(x, 650 - 16 * n, text)
     canvas.save()
     assert only_table(read(tmp_path / "a.pdf")).text.splitlines()[0] == "Row | 1,000 | 45 | 1…"
+
+
+def right(x, y, text, font="helv"):
+    return x - pymupdf.get_text_length(text, font, 9), y, text, 9, font
+
+
+def test_a_statement_keeps_the_rows_whose_currency_signs_are_drawn_last(tmp_path):
+    rows = [("Apples", "1,200", "1,100"), ("Pears", "300", "250"), ("Plums", "90", "80"), ("Total", "1,590", "1,430")]
+    lines = [right(400, 100, "2031", "hebo"), right(480, 100, "2030", "hebo")]
+    for at, (label, *amounts) in enumerate(rows):
+        lines.append((60, 116 + 14 * at, label, 9, "helv"))
+        for x, amount in zip((400, 480), amounts, strict=True):
+            lines.append(right(x, 116 + 14 * at, amount))
+            lines += [right(x - 55, 116 + 14 * at, "$")] if at in (0, 3) else []
+    assert only_table(read(placed(tmp_path / "a.pdf", lines))).text.endswith("80\nTotal | $ 1,590 | $ 1,430")
+
+
+def test_neighbouring_headers_share_out_the_columns_under_them(tmp_path):
+    lines = [(60, 112, "Grower", 9, "hebo"), right(259, 100, "Spring", "hebo"), right(412, 100, "Autumn", "hebo")]
+    for column, x in enumerate(range(200, 500, 50)):
+        lines.append(right(x, 112, "ABC"[column % 3] * 2, "hebo"))
+    for at, name in enumerate(["Ivy", "Oak", "Ash"]):
+        lines += [
+            (60, 128 + 14 * at, name, 9, "helv"),
+            *(right(x, 128 + 14 * at, f"{x + at}") for x in range(200, 500, 50)),
+        ]
+    columns = only_table(read(placed(tmp_path / "a.pdf", lines))).attributes["columns"]
+    assert columns == [
+        "Grower",
+        *(f"{season} / {grade}" for season in ("Spring", "Autumn") for grade in ("AA", "BB", "CC")),
+    ]
+
+
+def test_a_row_of_words_or_of_blanks_in_markdown_heads_nothing():
+    text = "| Plan | Free | Paid |\n|-|-|-|\n| Export | no | yes |\n| Audit | | |\n| Seats | 1 | 50 |\n| Sites | 5 | 90 |\n"
+    attributes = only_table(read_text(text)).attributes
+    assert (attributes["columns"], attributes["subheading_rows"]) == (["Plan", "Free", "Paid"], [])

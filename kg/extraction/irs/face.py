@@ -205,6 +205,8 @@ class Face:
                     earlier.attached += entry.lines
                     entry.lines = []
                     break
+        for entry in entries:
+            entry.attached = _in_column_order(entry.attached)
 
     def _holds(self, field: Entry, loose: Line, kind: str) -> bool:
         marker = field.first
@@ -252,6 +254,16 @@ class Face:
         if entry.value:
             block.attributes["value"] = entry.value
         return block if has_letters(text) else None
+
+
+def _in_column_order(lines: list[Line]) -> list[Line]:
+    """The names of columns (a), (b) and (c) start at different heights, so the tallest was read first."""
+    starts = [at for at, line in enumerate(lines) if re.match(r"\([a-z]\)(?: |$)", line.text)]
+    columns = [lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)])]
+    by_letter = sorted(columns, key=lambda column: column[0].text[:3])
+    if len(columns) < 3 or by_letter != sorted(columns, key=lambda column: column[0].x0):
+        return lines
+    return lines[: starts[0]] + [line for column in by_letter for line in column]
 
 
 def _echoes(letter: str, seen: list[str]) -> bool:

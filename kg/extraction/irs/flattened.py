@@ -1,10 +1,12 @@
 """Find the values on a form that was printed to a PDF, and so has no fields left."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
-from kg.extraction.pdf.page import Line, Page, Span, rows_of, text_of
+from kg.extraction.pdf.page import Line, Page, Span, has_letters, rows_of, text_of
 from kg.extraction.pdf.widgets import TICKED, entered_line
 
 _AMOUNT = re.compile(r"[-($ ]*\d+[.,][\d.,]*\)?")
@@ -14,23 +16,43 @@ _TICK = re.compile(r"[Xx✓✔✗✘☒☑]")
 # The same marks, by their codes in the Dingbats font.
 _DINGBAT_TICK = re.compile(r"[34578]")
 _LARGEST_TYPE = 14
+# The greatest share of a page's letters that values can make up.
+_MOST_ENTERED = 0.4
 
 
-def lift_printed_values(page: Page) -> None:
-    """Move them from the page's lines to what was entered on it."""
+def lift_printed_values(pages: list[Page]) -> None:
+    """Move them from each page's lines to what was entered on it."""
+    fonts = {font for page in pages for font in _value_fonts(page)}
+    for page in pages:
+        letters = _letters(page, lambda font: font)
+        # One form's font for values may be what another form in the file is set in.
+        _lift(page, {font for font in fonts if letters[font] < _MOST_ENTERED * letters.total()})
+
+
+def _letters(page: Page, group_of: Callable[[str], str]) -> Counter[str]:
     letters: Counter[str] = Counter()
     for span in (span for line in page.lines for span in line.spans):
-        letters[_family(span.font)] += len(span.text)
-    own = max(letters, key=letters.__getitem__, default="")
-    fonts, kept, values, ticks = _value_fonts(page, own), [], [], []
+        letters[group_of(span.font)] += len(span.text)
+    return letters
+
+
+def _own_family(page: Page) -> str:
+    letters = _letters(page, _family)
+    return max(letters, key=letters.__getitem__, default="")
+
+
+def _lift(page: Page, fonts: set[str]) -> None:
+    own, kept, values, ticks = _own_family(page), [], [], []
     for line in page.lines:
         rest = []
-        for span in line.spans:
+        for span, following in itertools.zip_longest(line.spans, line.spans[1:]):
             text, area = span.text.strip(), (span.x0, line.y0, span.x1, line.y1)
             if _is_tick(span) and _family(span.font) != own:
                 ticks.append(entered_line(page.number, TICKED, area))
-            elif (span.font in fonts and span.size < _LARGEST_TYPE) or (
-                _SURELY_ENTERED.fullmatch(text) and line.words < 3
+            elif (
+                (span.font in fonts and span.size < _LARGEST_TYPE)
+                or (_SURELY_ENTERED.fullmatch(text) and line.words < 3)
+                or _is_before_printed_cents(span, following)
             ):
                 values.append(entered_line(page.number, text, area))
             else:
@@ -52,21 +74,29 @@ def _is_tick(span: Span) -> bool:
     return bool(pattern.fullmatch(span.text.strip()) or _TICK.fullmatch(span.text.strip()))
 
 
-def _value_fonts(page: Page, own: str) -> set[str]:
+def _is_before_printed_cents(span: Span, following: Span | None) -> bool:
+    # A line's own number is printed again, in bold, before the space for its amount.
+    if following is None or following.text.strip() != ".00" or span.bold:
+        return False
+    return following.font != span.font and re.fullmatch(r"-?\d[\d,]*", span.text.strip()) is not None
+
+
+def _value_fonts(page: Page) -> set[str]:
     """Those that print a sum and are not the form's typeface, and those that are first used once the form is drawn."""
     places: dict[str, list[int]] = defaultdict(list)
-    fonts, with_digits = set(), set()
+    own, fonts, with_digits = _own_family(page), set(), set()
     for at, line in enumerate(page.lines):
         for span in (span for span in line.spans if span.size < _LARGEST_TYPE and not _is_tick(span)):
             text = span.text.strip()
             # A value may have been joined to the label beside it, which was drawn long before.
-            places[span.font] += [at] if all(other.font == span.font for other in line.spans) else []
+            is_alone = all(other.font == span.font for other in line.spans if has_letters(other.text))
+            places[span.font] += [at] if is_alone else []
             with_digits |= {span.font} if text.replace(" ", "").isdecimal() and line.y0 < 0.9 * page.height else set()
             if _family(span.font) != own and (_AMOUNT.fullmatch(text) or _SURELY_ENTERED.fullmatch(text)):
                 fonts.add(span.font)
     for font in with_digits:
         later = page.lines[min(places[font], default=0) :]
-        if places[font] and all(line.font == font or _is_tick(line.spans[0]) for line in later):
+        if places[font] and all(any(s.font == font or _is_tick(s) for s in line.spans) for line in later):
             fonts.add(font)
     return fonts
 

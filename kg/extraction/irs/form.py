@@ -108,11 +108,10 @@ def _field_kind(faces: list[Face], pages: list[Page]) -> str:
     if sum(face.echoes for face in faces) >= 0.25 * sum(len(face.numbered) for face in faces):
         return "line"
     text = " ".join(line.text for page in pages for line in page.lines)
-    return (
-        "line"
-        if len(re.findall(r"\bLine \d+[a-z]?\b", text)) > len(re.findall(r"\bBox(?:es)? \d", text)) + 1
-        else "box"
-    )
+    # A face that comes without its instructions speaks of its lines only in mid-sentence.
+    line = "Line" if re.search(r"\b[Bb]ox(?:es)? \d", text) else "[Ll]ine"
+    lines, boxes = (len(re.findall(rf"\b{word} \d", text)) for word in (line, "Box(?:es)?"))
+    return "line" if lines > boxes + 1 else "box"
 
 
 def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:

@@ -68,8 +68,7 @@ def _as_stated(identity: Identity | None, stated: Stated, title: str) -> Identit
 
 def _outline_forms(pdf: Pdf, first: Identity, stated: Stated) -> Outline:
     if not any(page.entered for page in pdf.pages) and (pdf.is_filled_in or not pdf.has_fields):
-        for page in pdf.pages:
-            lift_printed_values(page)
+        lift_printed_values(pdf.pages)
     forms = forms_in(pdf.pages, first, is_one_form=bool(stated.doc_id))
     sections = [read_form(form.pages, form.identity) for form in forms]
     for number, (form, section) in enumerate(zip(forms, sections, strict=True), 1):

@@ -73,6 +73,8 @@ def _runs(row: list[Line], drawn: dict[Line, int], columns: list[Rect]) -> list[
     runs = [row[:1]]
     for before, line in itertools.pairwise(row):
         follows = 0 < drawn[line] - drawn[before] <= 4 or (_is_amount(line) and drawn[line] > drawn[before])
+        # A currency sign may be drawn after its number.
+        follows = follows or line.text in _SIGNS or (before.text in _SIGNS and _is_amount(line))
         is_parted = any((x0 - 9 < before.x0 < x1) != (x0 - 9 < line.x0 < x1) for x0, _, x1, _ in near)
         # Tags that do not say "table" are believed, but for a paragraph that is set with tabs.
         if follows and not is_parted and line.tag.element == before.tag.element:

@@ -95,6 +95,7 @@ class _Grid:
         self._header_columns: list[_Column] = []
         # The headings whose span the rules have shown.
         self._settled: set[_Placed] = set()
+        self._over_groups: set[_Placed] = set()
         self._columns = self._find_columns(rows)
         if top := self._misaligned_header():
             self._columns = self._find_columns([next(row for row in rows if len(row) == len(rows[-1]))])
@@ -134,7 +135,7 @@ class _Grid:
         for row in [*header, *(self._rows[at] for at in headings.subheadings if at >= top)]:
             self._widen_by_rules(row)
             if not header or row is not header[-1] or len(row) == 1:
-                self._widen_by_place(row)
+                self._widen_by_place(row, is_subheading=not any(row is own for own in header))
         head, self._columns = [self._row(row) for row in header], body_columns
         for own in head:
             own.is_header = len(own.cells) > 1 or own.cells[0].first > 0
@@ -216,6 +217,9 @@ class _Grid:
             is_flush = any(abs(after.x0 - x1) < 1 and abs(s.x0 - x1) < 1 for _, x1 in gutters for s in line.spans)
             is_wide = after.x0 - before.x1 > 0.42 * line.size
             is_apart = line.word_edges is not None and (is_ruled or is_flush or is_wide)
+            # A name that is set to the right may be wider than its column.
+            if is_apart and is_wide and abs(line.x1 - self._columns[end - 1].x1) < 1 and end - start == 2:
+                return True
             return in_gutter and (is_apart or (has_figures and re.fullmatch(_NUMBER, after.text) is not None))
 
         return [_Placed([part], bounds([part])) for part in split_line(line, is_cut)]
@@ -308,7 +312,8 @@ class _Grid:
             re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
         ) or is_unfinished
         # Each line of a label may be a row, with the figures on the last.
-        ends_label = goes_on and below.first == above.first == 0 and is_alone and below.rect[1] - above.rect[3] < 9
+        is_close = below.rect[1] - above.rect[3] < 9 and above.lines[-1].italic == below.lines[0].italic
+        ends_label = goes_on and below.first == above.first == 0 and is_alone and is_close
         is_next = bool(ends_label) or self._is_next_line(above, below)
         return bool(goes_on or is_bold_header) and not is_figure(text) and is_next
 
@@ -317,9 +322,14 @@ class _Grid:
         lowest: dict[int, _Placed] = {}
         stacked: list[list[_Placed]] = []
         for row in header:
-            own = []
+            own, texts = [], [cell.lines[0].text for cell in row]
+            # Where names come in groups, what stands over the middle of a group is over all of it.
+            repeated = [cell for cell in row if texts.count(cell.lines[0].text) > 1]
+            grouped = repeated if 2 * sum(cell.first in lowest for cell in repeated) < len(repeated) else []
+            self._over_groups.update(lowest[cell.first] for cell in grouped if cell.first in lowest)
             for cell in row:
-                if (above := lowest.get(cell.first)) and self._is_next_line(above, cell) and _are_aligned(above, cell):
+                above = None if cell in grouped else lowest.get(cell.first)
+                if above and self._is_next_line(above, cell) and _are_aligned(above, cell):
                     above.take(cell)
                 else:
                     own.append(cell)
@@ -350,25 +360,44 @@ class _Grid:
                 cell.first, cell.last = covered[0], covered[-1]
                 self._settled.add(cell)
 
-    def _widen_by_place(self, row: list[_Placed]) -> None:
-        """A heading covers the columns that it is centred over, or else those up to the next heading."""
+    def _widen_by_place(self, row: list[_Placed], *, is_subheading: bool) -> None:
+        """Each heading covers the columns that it is centred over, or else those up to the next heading.
+
+        Neighbours compete for the columns between them. The choice that covers most, and is best centred, wins.
+        """
+        # For each last column: the best choice of spans so far, as (columns covered, minus the offsets, spans).
+        best: dict[int, tuple[int, float, list[tuple[int, int]]]] = {-1: (0, 0, [])}
         for at, cell in enumerate(row):
-            room = self._room(row, at)
-            if cell in self._settled or cell.first == 0:
-                continue
-            starts = range(room.start or int(len(row) > 1), cell.first + 1)
-            spans = itertools.product(starts, range(cell.last, room.stop))
-            centred = [span for span in spans if span[0] < span[1] and self._is_centred(cell, *span)]
-            is_flush_left = abs(cell.rect[0] - self._columns[cell.first].x0) < 3 and len(row) > 1
-            is_flush_right = abs(cell.rect[2] - self._columns[cell.last].x1) < 2 and cell.first == cell.last
-            if centred and not is_flush_right:
-                cell.first, cell.last = max(centred, key=lambda span: span[1] - span[0])
-            elif is_flush_left:
-                cell.last = room.stop - 1
+            choices = [
+                (covered + last - first + 1, score - self._offset(cell, first, last), [*spans, (first, last)])
+                for first, last in self._possible_spans(row, at, is_subheading)
+                for end, (covered, score, spans) in best.items()
+                if end < first
+            ]
+            best = {choice[2][-1][1]: choice for choice in sorted(choices)}
+        for cell, span in zip(row, max(best.values())[2] if best else [], strict=False):
+            cell.first, cell.last = span
+
+    def _possible_spans(self, row: list[_Placed], at: int, is_subheading: bool) -> list[tuple[int, int]]:
+        cell, room = row[at], self._room(row, at)
+        own = cell.first, cell.last
+        if cell in self._settled or (cell.first == 0 and len(row) == 1):
+            return [own]
+        starts = range(room.start or int(len(row) > 1 and cell.first > 0), cell.first + 1)
+        spans = itertools.product(starts, range(cell.last, room.stop))
+        centred = [span for span in spans if span[0] < span[1] and self._is_centred(cell, *span)]
+        indent = abs(cell.rect[0] - self._columns[cell.first].x0)
+        is_flush_left = indent < (6 if is_subheading else 3) and len(row) > 1
+        is_flush_right = abs(cell.rect[2] - self._columns[cell.last].x1) < 2 and cell.first == cell.last
+        if centred and (cell in self._over_groups or not (is_flush_right or (is_subheading and is_flush_left))):
+            return [own, *centred]
+        return [own, (cell.first, room.stop - 1)] if is_flush_left and cell.first else [own]
+
+    def _offset(self, cell: _Placed, first: int, last: int) -> float:
+        return abs((self._columns[first].x0 + self._columns[last].x1) / 2 - cell.centre)
 
     def _is_centred(self, cell: _Placed, first: int, last: int) -> bool:
-        x0, x1 = self._columns[first].x0, self._columns[last].x1
-        return abs((x0 + x1) / 2 - cell.centre) < 4 + 0.04 * (x1 - x0)
+        return self._offset(cell, first, last) < 4 + 0.04 * (self._columns[last].x1 - self._columns[first].x0)
 
     def _repeat_spanning_cells(self, rows: list[Row], placed: list[list[_Placed]]) -> None:
         """A cell that has several rows to itself between two rules belongs to each of them."""
