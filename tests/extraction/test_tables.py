@@ -210,6 +210,6 @@ def test_neighbouring_headers_share_out_the_columns_under_them(tmp_path):
 
 
 def test_a_row_of_words_or_of_blanks_in_markdown_heads_nothing():
-    text = "| Plan | Free | Paid |\n|-|-|-|\n| Export | no | yes |\n| Audit | | |\n| Seats | 1 | 50 |\n| Sites | 5 | 90 |\n"
+    text = "|Plan|Free|Paid|\n|-|-|-|\n|Export|no|yes|\n|Audit| | |\n|Seats|1|50|\n|Sites|5|90|\n"
     attributes = only_table(read_text(text)).attributes
     assert (attributes["columns"], attributes["subheading_rows"]) == (["Plan", "Free", "Paid"], [])
