@@ -11,8 +11,9 @@ from pathlib import Path
 import bm25s
 import Stemmer
 
-from kg.retrieval.evaluation.metrics import BUDGET_WORDS, METRICS, score
-from kg.retrieval.evaluation.questions import Passage, read_questions
+from kg.evaluation.metrics import METRICS, score
+from kg.evaluation.questions import Retrieved, read_questions
+from kg.schema import BUDGET_WORDS
 
 
 def main(folder: Path) -> None:
@@ -22,7 +23,7 @@ def main(folder: Path) -> None:
     index.index(bm25s.tokenize(texts, stemmer=stemmer))
     rankings, _ = index.retrieve(bm25s.tokenize([question.query for question in questions], stemmer=stemmer), k=40)
     rows = [
-        score(question, [Passage("", texts[at], record_id=records[at]["_id"]) for at in ranking], BUDGET_WORDS)
+        score(question, [Retrieved("", texts[at], record_id=records[at]["_id"]) for at in ranking], BUDGET_WORDS)
         for question, ranking in zip(questions, rankings, strict=True)
     ]
     print(json.dumps({name: round(statistics.mean(row[name] for row in rows), 3) for name in METRICS}))

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import kg
+from kg.evaluation.metrics import figure, score
+from kg.evaluation.questions import Retrieved, read_questions
 from kg.models import DEFAULT_EMBEDDER
 from kg.models.catalog import load_embedder
-from kg.retrieval.evaluation.metrics import figure, score
-from kg.retrieval.evaluation.questions import Passage, read_questions
 from kg.schema import BUDGET_WORDS
 
 QUESTIONS = Path(__file__).with_name("code_questions.jsonl")
@@ -21,7 +21,7 @@ WINDOW_LINES, OVERLAP_LINES = 40, 10
 
 def fixed_windows(files: list[str]) -> list[dict[str, float]]:
     windows = [
-        Passage(file, "\n".join(lines[start : start + WINDOW_LINES]))
+        Retrieved(file, "\n".join(lines[start : start + WINDOW_LINES]))
         for file in files
         for lines in [Path(file).read_text().splitlines()]
         for start in range(0, len(lines), WINDOW_LINES - OVERLAP_LINES)

@@ -24,7 +24,7 @@ if __name__ == "__main__":
     count = functools.partial(count_tokens, load_tokenizer(exported(DEFAULT_EMBEDDER, "embed").folder))
     # As in the process that reads files for `add`.
     gc.disable()
-    own = sum(seconds(extract, read_source(path), count, Chunking()) for path in paths)
+    own = sum(seconds(read, read_source(path), count) for path in paths)
     gc.enable()
     peer = sum(seconds(functools.partial(pymupdf4llm.to_markdown, str(path), use_ocr=False)) for path in paths)
     print(json.dumps({"kg_s": round(own, 1), "pymupdf4llm_s": round(peer, 1), "ratio": round(peer / own, 1)}))

@@ -7,8 +7,9 @@ import time
 
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
+from kg.families import DEFAULT_FAMILIES
 from kg.graph.model import Document
-from kg.ingest.workers import read_document
+from kg.ingest.workers import read_or_explain
 from kg.models import DEFAULT_EMBEDDER
 from kg.models.cache import exported
 
@@ -29,7 +30,7 @@ def cpu_seconds(suffix: str, unit: str, characters: int) -> float:
         length += len(parts[-1])
     source, model = Source("".join(parts).encode(), suffix), exported(DEFAULT_EMBEDDER, "embed").folder
     started = time.process_time()
-    assert isinstance(read_document(source, model, Chunking()), Document)
+    assert isinstance(read_or_explain(source, DEFAULT_FAMILIES, model, Chunking()), Document)
     return time.process_time() - started
 
 

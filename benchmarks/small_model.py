@@ -14,7 +14,7 @@ from typing import Any
 
 import kg
 from kg.concepts.claims import nearest_sentence
-from kg.extraction.sentences import sentences
+from kg.text.sentences import sentences
 
 QUESTIONS = 20
 

@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import kg
-from kg.retrieval.evaluation.metrics import figure, score
-from kg.retrieval.evaluation.questions import Passage, read_questions
+from kg.evaluation.metrics import figure, score
+from kg.evaluation.questions import Retrieved, read_questions
 from kg.schema import BUDGET_WORDS
 
 ALONE = kg.Recipe(mix="questions", negatives=[], epochs=1, minutes=600)
@@ -29,7 +29,7 @@ SEARCHES = {"vectors": {"lexical": False, "rerank": False, "expand": False}, "fu
 
 def measure(library: kg.Library, questions: Path, search: str) -> list[dict[str, float]]:
     return [
-        score(question, [Passage(hit.source, hit.text) for hit in hits], BUDGET_WORDS)
+        score(question, [Retrieved(hit.source, hit.text) for hit in hits], BUDGET_WORDS)
         for question in read_questions(questions)
         for hits in [library.search(question.query, 40, **SEARCHES[search])]
     ]

@@ -5,6 +5,7 @@ Importing kg loads nothing heavy: each name is imported when it is first used.
 
 import importlib
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from kg.errors import (
@@ -23,16 +24,22 @@ from kg.schema import Chunk, Concept, Edge, HeldBack, Hit, Results, Via
 
 if TYPE_CHECKING:
     from kg import concepts
-    from kg.ingest.fetch import fetch
+    from kg.extraction.blocks import Block
+    from kg.extraction.formats import Content, Format
+    from kg.families.irs.fetch import fetch
+    from kg.family import Family
+    from kg.graph.builder import Builder
+    from kg.graph.model import Target
     from kg.ingest.report import AddError, AddReport
     from kg.library import Library
     from kg.models.claude_settings import Claude
     from kg.training.settings import Recipe
 
 __all__ = [
-    "AddError", "AddReport", "Chunk", "Claude", "ClusterError", "Concept", "Edge", "FetchError", "HeldBack", "Hit",
-    "KgError", "Library", "LlmError", "MissingExtraError", "ModelError", "NotFoundError", "QueryError", "Recipe",
-    "Results", "StoreError", "UnreadableFileError", "Via", "concepts", "fetch", "open",
+    "AddError", "AddReport", "Block", "Builder", "Chunk", "Claude", "ClusterError", "Concept", "Content", "Edge",
+    "Family", "FetchError", "Format", "HeldBack", "Hit", "KgError", "Library", "LlmError", "MissingExtraError",
+    "ModelError", "NotFoundError", "QueryError", "Recipe", "Results", "StoreError", "Target", "UnreadableFileError",
+    "Via", "concepts", "fetch", "open",
 ]  # fmt: skip
 
 _LAZY = {
@@ -41,7 +48,13 @@ _LAZY = {
     "Library": "kg.library",
     "AddError": "kg.ingest.report",
     "AddReport": "kg.ingest.report",
-    "fetch": "kg.ingest.fetch",
+    "fetch": "kg.families.irs.fetch",
+    "Family": "kg.family",
+    "Block": "kg.extraction.blocks",
+    "Content": "kg.extraction.formats",
+    "Format": "kg.extraction.formats",
+    "Builder": "kg.graph.builder",
+    "Target": "kg.graph.model",
 }
 
 
@@ -50,16 +63,20 @@ def open(
     *,
     embedder: str | os.PathLike[str] | None = None,
     code_embedder: str | os.PathLike[str] | None = None,
+    families: "Iterable[Family] | None" = None,
 ) -> "Library":
     """Open the library in a folder, or at `falkor://host:6379/name`. The first `add` creates it.
 
     The store defaults to `KG_STORE`, then `./.kg`. `embedder` is a sentence-transformers model, for a new store.
-    `code_embedder` gives source code a second one.
+    `code_embedder` gives source code a second one. `families` are your own kinds of document, as instances of
+    subclasses of `Family`. They default to the classes that `KG_FAMILIES` names, as in "bylaws:Bylaws,memos:Memos".
     """
-    library: Library = __getattr__("Library")(
-        store or os.environ.get("KG_STORE") or ".kg", embedder=embedder, code_embedder=code_embedder
-    )
-    return library
+    from kg.family import families_named
+    from kg.library import Library
+
+    families = families_named(os.environ.get("KG_FAMILIES", "")) if families is None else families
+    store = store or os.environ.get("KG_STORE") or ".kg"
+    return Library(store, embedder=embedder, code_embedder=code_embedder, families=families)
 
 
 def __getattr__(name: str) -> Any:

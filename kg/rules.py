@@ -9,17 +9,19 @@ from pathlib import Path
 
 SOURCES = (
     "schema.py",
-    "names.py",
-    "figures.py",
-    "tables.py",
+    "family.py",
+    "text/*.py",
+    "families/**/*.py",
+    "ingest/reading.py",
     "extraction/**/*.py",
     "graph/*.py",
     "concepts/assembly.py",
     "concepts/build.py",
     "concepts/sources.py",
-    "retrieval/editions.py",
-    "retrieval/passages.py",
-    "retrieval/snapshot.py",
+    "store/copying.py",
+    "store/editions.py",
+    "store/passages.py",
+    "store/relinking.py",
 )
 
 

@@ -1,8 +1,8 @@
 """The data that every stage shares, and its closed sets of types."""
 
 import hashlib
-import re
-import unicodedata
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, get_args
@@ -13,25 +13,19 @@ EdgeType = Literal[
     "parent_of", "same_field", "elaborates", "includes", "excludes", "see_also", "exception_to", "defines",
     "external_ref", "derived_from", "cites", "requires", "replies_to", "quotes", "calls", "implements",
 ]  # fmt: skip
-Creator = Literal["structure", "link", "spacy", "llm", "embedding_match", "user"]
+Creator = Literal["structure", "link", "spacy", "regex", "llm", "embedding_match", "user"]
 Metadata = dict[str, Any]
+# A password, or a function that is asked for one with a locked file's path.
+Password = str | Callable[[str], str | None] | None
+# Called with the share of the work that is done, and the file or the stage at hand.
+Progress = Callable[[float, str], None]
+PathLike = str | os.PathLike[str]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
-# The doc_type of a JSON Lines file.
-RECORDS = "records"
-SPEC, THREAD, TRANSCRIPT, CODE = "spec", "thread", "transcript", "code"
-TAX_DOC_TYPES = ("form", "filer_instructions", "recipient_instructions", "publication")
-STATED_DOC_TYPES = (*TAX_DOC_TYPES, "paper", "document")
 MAX_HIT_WORDS = 400
 # In evaluation, evidence counts as found within so many words.
 BUDGET_WORDS = 1500
-
-STOP_WORDS = frozenset(
-    """a an and are as at be but by can do does for from had has have how i if in into is it its me my of on or our s
-    so t that the their then there these they this to was we were what when where which who why will with you
-    your""".split()
-)
 
 
 class Box(NamedTuple):
@@ -115,6 +109,13 @@ class Edge:
     @property
     def direction(self) -> str:
         return "both" if self.edge_type == "same_field" else "forward"
+
+
+class Pull(NamedTuple):
+    """How much of the gap to a match's score its neighbour makes up: along an edge, and against it."""
+
+    forward: float
+    backward: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,28 +227,15 @@ class Results(list[Hit]):
         self.held_back = held_back or []
 
 
-_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "‑": "-", "‐": "-", "−": "-", "⁄": "/"}
-_FRACTION = re.compile("(?=[¼-¾⅐-⅞])")
-
-
-def normalize(text: str) -> str:
-    """Text cleaned for matching: one case, plain quotes and dashes, single spaces."""
-    # Or 59½ would become 591⁄2.
-    plain = unicodedata.normalize("NFKC", text if text.isascii() else _FRACTION.sub(" ", text))
-    for printed, typed in () if plain.isascii() else _PLAIN.items():
-        plain = plain.replace(printed, typed)
-    return " ".join(plain.casefold().split())
-
-
-def match_key(text: str) -> str:
-    """Letters and digits alone, for comparing two printings of the same words."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def slug(text: str, joiner: str = "-", limit: int = 48) -> str:
-    return joiner.join(re.findall(r"[^\W_]+", normalize(text).replace("'", "")))[:limit].rstrip(joiner)
+def document_of(chunk_id: str) -> str:
+    """The id of the root of the document that a chunk belongs to."""
+    return chunk_id.partition(":")[0]
 
 
 def year_of(revision: str) -> int:
     """The year of a revision ("2024" or "2024-01"), or 0 where there is none."""
     return int(revision[:4]) if revision else 0
+
+
+def no_progress(done: float, name: str) -> None:
+    """Progress that is not shown."""

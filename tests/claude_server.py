@@ -6,7 +6,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from kg.extraction.sentences import sentences
+from kg.text.sentences import sentences
 
 
 def longest_sentence(source):

@@ -63,7 +63,7 @@ def core(core_store):
 
 @pytest.fixture
 def server_url(tmp_path, monkeypatch):
-    monkeypatch.setattr("kg.graph.store.location.cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("kg.store.location.cache_folder", lambda: tmp_path / "cache")
     with falkor_server(tmp_path) as url:
         yield url
 

@@ -15,8 +15,9 @@ import kg
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.extraction.document import extract
-from kg.graph.build import build_document
+from kg.families import DEFAULT_FAMILIES
 from kg.ingest.files import read_source
+from kg.ingest.reading import build_document, read_outline
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/sample"
@@ -39,15 +40,23 @@ def count_words(text):
 def read(path, **options):
     """A file's chunks, counting words as tokens."""
     password = options.pop("password", None)
-    return extract(read_source(Path(path), password), count_words, Chunking(**options))
+    return extract_source(read_source(Path(path), password), **options)
 
 
 def read_text(text, suffix=".md", **options):
-    return extract(Source(text.encode(), suffix), count_words, Chunking(**options))
+    return extract_source(Source(text.encode(), suffix), **options)
+
+
+def extract_source(source, **options):
+    return extract(*read_outline(source, DEFAULT_FAMILIES), count_words, Chunking(**options))
+
+
+def build(extracted):
+    return build_document(extracted, DEFAULT_FAMILIES)
 
 
 def build_text(text):
-    return build_document(read_text(text))
+    return build(read_text(text))
 
 
 def titled(chunks, title):

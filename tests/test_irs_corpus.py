@@ -5,9 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from support import read, score
-
-from kg.graph.build import build_document
+from support import build, read, score
 
 
 def test_the_dividend_forms_boxes(core):
@@ -91,7 +89,7 @@ def test_the_printed_page_alone_gives_nearly_the_same_graph(core_store, shared, 
 
 def test_a_files_name_changes_nothing(shared, tmp_path):
     for path in random.Random(1).sample(sorted((shared / "corpus/irs/core").glob("[fi]*.pdf")), 4):
-        assert build_document(read(shutil.copy(path, tmp_path / "f1040--1999.pdf"))) == build_document(read(path))
+        assert build(read(shutil.copy(path, tmp_path / "f1040--1999.pdf"))) == build(read(path))
 
 
 def test_years_of_one_form_never_mix(core_store, shared, tmp_path):

@@ -14,14 +14,14 @@ _MOST_COUNTED = 100_000
 
 
 @dataclass
-class Table:
+class CypherResult:
     columns: list[str]
     rows: list[list[Any]]
     # How many rows the query gave, shown or not, up to 100,000.
     total: int
 
 
-def cypher(library: kg.Library, query: str, parameters: dict[str, Any] | None, most_characters: int) -> Table:
+def cypher(library: kg.Library, query: str, parameters: dict[str, Any] | None, most_characters: int) -> CypherResult:
     if len(query) > 20_000:
         raise kg.QueryError("A query of over 20,000 characters is not allowed here; use a parameter for long text.")
     # Otherwise every row would be fetched, only to be counted.
@@ -30,4 +30,4 @@ def cypher(library: kg.Library, query: str, parameters: dict[str, Any] | None, m
     table = library.cypher(query, parameters, timeout=CYPHER_SECONDS)
     rows = json.loads(table.head(MOST_ROWS).to_json(orient="values", double_precision=15, default_handler=str))
     sizes = itertools.accumulate(len(str(row)) for row in rows)
-    return Table(list(table.columns), rows[: sum(size <= most_characters for size in sizes)], len(table))
+    return CypherResult(list(table.columns), rows[: sum(size <= most_characters for size in sizes)], len(table))

@@ -1,4 +1,4 @@
-"""Generated text: concepts, summaries and answers, and the gate that all of it passes."""
+"""Concepts that are assembled from their sources' own sentences, and the local check of a claim."""
 
 from kg.concepts.claims import Verdict, check_claim
 

@@ -8,15 +8,15 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from kg.concepts.sources import Part, Source
-from kg.extraction.pdf.page import LIST_LABEL
-from kg.extraction.sentences import sentences
-from kg.graph.topics import topic_key, topic_title
-from kg.retrieval.index import Index
-from kg.retrieval.passages import terms
+from kg.concepts.sources import ConceptSource, Part
+from kg.family import topic_title
+from kg.graph.topics import topic_key
 from kg.schema import Chunk
+from kg.store.index import Index
+from kg.text.sentences import LIST_LABEL, sentences
+from kg.text.terms import terms
 
-BUDGET_WORDS, MOST_SOURCES = 1200, 12
+_MOST_CONCEPT_WORDS, MOST_SOURCES = 1200, 12
 _OPENING_WORDS = {Part.DEFINITION: 70, Part.RULE: 30, Part.EXCEPTION: 30, Part.REPORTING: 15}
 _WHOLE_WORDS, _MOST_LIST_WORDS, _MOST_WORDS = 260, 330, 500
 QUALIFIES = re.compile(
@@ -40,7 +40,7 @@ Line = list[tuple[str, Chunk]]
 class Excerpt:
     """Lines of sentences, each with the chunk that it is from."""
 
-    source: Source
+    source: ConceptSource
     lines: list[Line]
     # The source's section says more.
     is_cut: bool
@@ -54,23 +54,17 @@ class Excerpt:
         return set(terms(" ".join(sentence for line in self.lines for sentence, _ in line)))
 
 
-def assemble(index: Index, sources: list[Source], topic: str) -> tuple[str, list[Chunk]] | None:
+def assemble(index: Index, sources: list[ConceptSource], topic: str) -> tuple[str, list[Chunk]] | None:
     """The concept's text and its sources in the order cited, or None if it would only repeat one chunk."""
     chosen: list[Excerpt] = []
     for source in sources:
         excerpt = _excerpt(index, source)
-        qualifies_chosen = source.origin is not None and source.worth > 0.98 * _worth_of(source.origin, chosen) > 0
-        is_stray = (
-            source.origin is not None
-            and source.origin.body
-            and not _worth_of(source.origin, chosen)
-            and source.part is not Part.REPORTING
-        )
+        follows_chosen = any(other.source.chunk is source.origin for other in chosen)
+        is_stray = source.origin and source.origin.body and not follows_chosen and source.part is not Part.REPORTING
         if excerpt is None or is_stray or any(_repeats(excerpt, other) for other in chosen):
             continue
-        if qualifies_chosen or (
-            len(chosen) < MOST_SOURCES and sum(e.words for e in [*chosen, excerpt]) <= BUDGET_WORDS
-        ):
+        fits = len(chosen) < MOST_SOURCES and sum(e.words for e in [*chosen, excerpt]) <= _MOST_CONCEPT_WORDS
+        if fits or (source.qualifies_origin and follows_chosen):
             chosen.append(excerpt)
     if len(chosen) < 2 or all(excerpt.source.part is Part.REPORTING for excerpt in chosen):
         return None
@@ -80,27 +74,19 @@ def assemble(index: Index, sources: list[Source], topic: str) -> tuple[str, list
         lines = []
         for line in excerpt.lines:
             cited.update({chunk.chunk_id: chunk for _, chunk in line})
-            lines.append(
-                " ".join(
-                    f"{_OWN_MARKS.sub('', sentence)} [{list(cited).index(chunk.chunk_id) + 1}]"
-                    for sentence, chunk in line
-                )
-            )
-        paragraphs.append(_label(excerpt.source, topic) + "\n".join(lines) + " […]" * excerpt.is_cut)
+            marked = (f"{_OWN_MARKS.sub('', said)} [{list(cited).index(chunk.chunk_id) + 1}]" for said, chunk in line)
+            lines.append(" ".join(marked))
+        paragraphs.append(_label(excerpt.source, topic) + "\n".join(lines) + (" […]" if excerpt.is_cut else ""))
     return "\n\n".join(paragraphs), list(cited.values())
 
 
-def _worth_of(chunk: Chunk, chosen: list[Excerpt]) -> float:
-    return next((excerpt.source.worth for excerpt in chosen if excerpt.source.chunk is chunk), 0)
-
-
-def _place(source: Source, sources: list[Source]) -> tuple[Part, int, int]:
+def _place(source: ConceptSource, sources: list[ConceptSource]) -> tuple[Part, int, int]:
     """By part, then by document in the order of their best sources, then as printed."""
     documents = list(dict.fromkeys(other.chunk.source for other in sources))
     return source.part, documents.index(source.chunk.source), source.chunk.position
 
 
-def _label(source: Source, topic: str) -> str:
+def _label(source: ConceptSource, topic: str) -> str:
     """A source's heading says whom its words are for. One that only repeats the topic gives way to its parent's."""
     chunk = source.chunk
     if chunk.level != "field" and topic_key(topic_title(chunk)) == topic_key(topic):
@@ -109,7 +95,7 @@ def _label(source: Source, topic: str) -> str:
     return re.sub(r"(?<=\d)([a-z]?)\. ", r"\1, ", chunk.title.rstrip(".:— ")) + ": "
 
 
-def _excerpt(index: Index, source: Source) -> Excerpt | None:
+def _excerpt(index: Index, source: ConceptSource) -> Excerpt | None:
     chunk = source.chunk
     # An answer to tick means nothing without its question.
     if chunk.title.rstrip(".") in ("Yes", "No"):

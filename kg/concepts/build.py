@@ -3,63 +3,63 @@
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from kg.concepts.assembly import assemble
 from kg.concepts.sources import clusters, collect
-from kg.graph.store.connection import Connection
-from kg.graph.store.documents import Documents
-from kg.graph.store.generated import Generated
-from kg.graph.topics import topic_title
+from kg.family import topic_title
 from kg.models.embedder import Embedder, unit
 from kg.retrieval.filters import select
-from kg.retrieval.index import Index
 from kg.rules import rules_version
-from kg.schema import Chunk, normalize, slug
+from kg.schema import Chunk
+from kg.store.generated import ConceptChange, Generated
+from kg.store.index import Index
+from kg.store.snapshot import TopicHead
+from kg.text.plain import normalize, slug
 
-Places = list[tuple[int, int]]
+
+class _Topic(NamedTuple):
+    # A stamp of all that its concepts may draw on.
+    stamp: str
+    heads: list[TopicHead]
 
 
-def refresh_concepts(index: Index, connection: Connection, documents: Documents, embedder: Embedder) -> None:
-    topics, stamps = topic_stamps(index), connection.recall("topics")
-    stale = {topic for topic in topics.keys() | stamps.keys() if topics.get(topic, [None])[0] != stamps.get(topic)}
-    made = [
-        (topic, chunk)
-        for topic in sorted(stale & topics.keys())
-        for chunk in concepts_of(index, topic, topics[topic][1])
-    ]
-    held = {name for name, topic in index.snapshot.select("SELECT id, topic FROM generated") if topic in stale}
+def refresh_concepts(index: Index, embedder: Embedder, stamps: dict[str, str]) -> ConceptChange:
+    topics = _topics(index)
+    current = {name: topic.stamp for name, topic in topics.items()}
+    stale = {name for name in current.keys() | stamps.keys() if current.get(name) != stamps.get(name)}
+    made = [(name, c) for name in sorted(stale & topics.keys()) for c in concepts_of(index, name, topics[name].heads)]
+    held = {name for name, topic in index.snapshot.topics_of_concepts().items() if topic in stale}
     # One whose sources are as they were stays as it is, which keeps any text that a model wrote for it.
     changed = [
         (topic, c)
         for topic, c in made
         if not (old := index.chunk(c.chunk_id)) or old.attributes["basis"] != c.attributes["basis"]
     ]
-    documents.replace_generated(
-        sorted(held - {chunk.chunk_id for _, chunk in made}), with_vectors(index, embedder, changed)
-    )
-    connection.remember("topics", {topic: topics[topic][0] if topic in topics else None for topic in stale})
+    dropped = sorted(held - {chunk.chunk_id for _, chunk in made})
+    return ConceptChange(dropped, with_vectors(index, embedder, changed), {name: current.get(name) for name in stale})
 
 
-def topic_stamps(index: Index) -> dict[str, tuple[str, Places]]:
-    """Each topic's heads, and a stamp of all that its concept may draw on. Superseded revisions head nothing."""
+def _topics(index: Index) -> dict[str, _Topic]:
+    """Superseded revisions head nothing."""
     current = {facet.entry.root.chunk_id for facet in select(index, {}).facets}
-    rows = index.snapshot.select("SELECT topic, document, position, mentions FROM topics ORDER BY topic")
+    in_force = (head for head in index.snapshot.topic_heads() if index.entries[head.document].root.chunk_id in current)
     topics = {}
-    for topic, group in itertools.groupby(rows, key=lambda row: row[0]):
-        heads = [(row, entry) for row in group if (entry := index.entries[row[1]]).root.chunk_id in current]
+    for name, group in itertools.groupby(in_force, key=lambda head: head.topic):
+        heads = list(group)
         inputs = sorted(
-            (e.written, e.rules, row[2], [e.linked.get(key) for key in [*e.provides, *row[3].split()]])
-            for row, e in heads
+            (e.written, e.rules, head.position, [e.linked.get(key) for key in [*e.provides, *head.mentions.split()]])
+            for head in heads
+            for e in [index.entries[head.document]]
         )
-        if heads:
-            topics[topic] = _digest([rules_version(), inputs]), [(row[1], row[2]) for row, _ in heads]
+        topics[name] = _Topic(_digest([rules_version(), inputs]), heads)
     return topics
 
 
-def concepts_of(index: Index, topic: str, places: Places) -> Iterator[Chunk]:
-    for heads in clusters(index, [index.chunk_at(*place) for place in places]):
+def concepts_of(index: Index, topic: str, places: list[TopicHead]) -> Iterator[Chunk]:
+    for heads in clusters(index, [index.chunk_at(place.document, place.position) for place in places]):
         title = topic_title(heads[0])
         if assembled := assemble(index, collect(index, heads), title):
             text, sources = assembled

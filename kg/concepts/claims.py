@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kg.extraction.pdf.page import LIST_LABEL
-from kg.extraction.sentences import sentences
 from kg.models import ENTAILMENT_MODEL
 from kg.models.cross_encoder import load_cross_encoder
-from kg.names import FIELD_LIST, FORM_NUMBER, SCHEDULE_NAME, expand_range, field_ranges
-from kg.retrieval.passages import terms
-from kg.schema import match_key, normalize
+from kg.text.fields import FIELD_LIST, expand_range, field_ranges
+from kg.text.plain import match_key, normalize
+from kg.text.sentences import LIST_LABEL, sentences
+from kg.text.terms import terms
 
 LEAST_SUPPORT = 0.95
 _PREMISE_WORDS = 260
@@ -32,6 +31,8 @@ _SWEEPING = re.compile(
 )
 _CONDITION = re.compile(r"(?<!even )(?<!as )\b(?:if|unless|provided that|as long as) (?!any\b)[^,;.]+")
 _HEDGE = re.compile(r"\b(?:if|unless|except|only|when|generally|usually|most|some|certain|may|can)\b")
+# What a form or a schedule goes by: "1099-DIV", "W-2", "K-1", "D".
+_NAME = r"(?:\d|[A-Z]{1,3}\b)\w*(?:-\w+)*"
 _MONTHS = "|".join(name for name in calendar.month_name if name)
 
 
@@ -69,8 +70,7 @@ def is_word_for_word(claim: str, said: list[str]) -> bool:
 
 def facts(text: str, *, generous: bool = False) -> set[str]:
     """The amounts, dates, fields and form names in a text. A `generous` reading also takes in what ranges imply."""
-    found = {f"Form {number}" for number in re.findall(rf"Forms? ({FORM_NUMBER})", text)}
-    found |= {f"Schedule {name}" for name in re.findall(rf"Schedules? ({SCHEDULE_NAME})", text)}
+    found = {f"{kind} {name}" for kind, name in re.findall(rf"(Form|Schedule)s? ({_NAME})", text)}
     found |= {f"{month} {day}".strip() for month, day in re.findall(rf"(?<!^)\b({_MONTHS})\b(?: (\d\d?)\b)?", text)}
     plain = normalize(text)
     for kind, numbers in re.findall(rf"\b(box|line)(?:e?s)? ({FIELD_LIST})", plain):
@@ -86,7 +86,7 @@ def facts(text: str, *, generous: bool = False) -> set[str]:
         if re.search(rf"\b{word}\b" + ("" if generous else r"[ -](?:\w+ )?(?:day|month|year|percent|dollar)"), plain)
     }
     if generous:
-        found |= {f"Form {number}" for number in re.findall(FORM_NUMBER, text)} | set(re.findall(_MONTHS, text))
+        found |= {f"Form {number}" for number in re.findall(rf"\b{_NAME}", text)} | set(re.findall(_MONTHS, text))
     return found
 
 

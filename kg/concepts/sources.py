@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from kg.graph.model import document_of
-from kg.graph.topics import topic_key, topic_title
-from kg.retrieval.index import Index
-from kg.retrieval.passages import terms
-from kg.schema import Chunk, Edge
+from kg.family import family_of, topic_title
+from kg.graph.topics import topic_key
+from kg.schema import Chunk, Edge, document_of
+from kg.store.index import Index
+from kg.text.terms import terms
 
 MOST_HEADS = 4
 # A chunk that this many passages point at is about everything.
@@ -23,12 +23,14 @@ class Part(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ConceptSource:
     chunk: Chunk
     part: Part
     worth: float
     # The source that this one was reached from.
     origin: Chunk | None = None
+    # It is an exception to a source that is not a head, and must be shown wherever that one is.
+    qualifies_origin: bool = False
 
 
 def clusters(index: Index, heads: list[Chunk]) -> list[list[Chunk]]:
@@ -57,16 +59,16 @@ def _vocabulary(index: Index, head: Chunk) -> set[str]:
     return set(terms(" ".join([head.body, *(chunk.text for chunk in below)])))
 
 
-def collect(index: Index, heads: list[Chunk]) -> list[Source]:
+def collect(index: Index, heads: list[Chunk]) -> list[ConceptSource]:
     """Everything within two hops, best first."""
     topic = set(terms(topic_title(heads[0])))
-    found: dict[str, Source] = {}
+    found: dict[str, ConceptSource] = {}
     for rank, head in enumerate(heads[:MOST_HEADS]):
         is_lead = rank == 0 or any(
             e.edge_type == "defines" and e.start == head.chunk_id for e in index.edges_at(head.chunk_id)
         )
         part = Part.REPORTING if head.level == "field" else Part.DEFINITION if is_lead or _defines(head) else Part.RULE
-        found[head.chunk_id] = Source(head, part, 1 - 0.01 * rank)
+        found[head.chunk_id] = ConceptSource(head, part, 1 - 0.01 * rank)
     frontier = list(found.values())
     for hop in range(2):
         reached = [source for origin in frontier for source in _reach(index, origin, topic, first_hop=hop == 0)]
@@ -83,17 +85,12 @@ def _defines(head: Chunk) -> bool:
     return any(f"{topic_key(topic_title(head))} {verb} " in opening for verb in ("is", "are", "mean"))
 
 
-def _reach(index: Index, origin: Source, topic: set[str], *, first_hop: bool) -> Iterator[Source]:
+def _reach(index: Index, origin: ConceptSource, topic: set[str], *, first_hop: bool) -> Iterator[ConceptSource]:
     here = origin.chunk
     for edge in index.edges_at(here.chunk_id):
         forward = edge.start == here.chunk_id
         other = index.chunk(edge.end if forward else edge.start)
-        if (
-            not other
-            or other.chunk_type != "atomic"
-            or other.level not in ("section", "field")
-            or other.doc_type == "form"
-        ):
+        if not other or other.level not in ("section", "field") or family_of(other).is_label(other):
             continue
         # Only the topic's own words may lead to another document, so that a concept knows what it depends on.
         is_family = other.doc_id == here.doc_id or document_of(other.chunk_id) == document_of(here.chunk_id)
@@ -104,11 +101,13 @@ def _reach(index: Index, origin: Source, topic: set[str], *, first_hop: bool) ->
         on_topic = len(topic & set(terms(other.title))) / max(1, len(topic))
         step = _step(origin, edge, other, on_topic, forward=forward, first_hop=first_hop)
         if step and not _is_hub(index, other):
-            yield Source(other, step[0], origin.worth * step[1], here)
+            yield ConceptSource(
+                other, step[0], origin.worth * step[1], here, edge.edge_type == "exception_to" and not first_hop
+            )
 
 
 def _step(
-    origin: Source, edge: Edge, other: Chunk, on_topic: float, *, forward: bool, first_hop: bool
+    origin: ConceptSource, edge: Edge, other: Chunk, on_topic: float, *, forward: bool, first_hop: bool
 ) -> tuple[Part, float] | None:
     kind = edge.edge_type
     if kind == "exception_to" and not forward:

@@ -4,12 +4,15 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from kg.retrieval.context import citation
+from kg.retrieval.lookup import Shown, chunks_in
+from kg.retrieval.walking import neighbourhood
 from kg.schema import Chunk, Edge
+from kg.store.index import Index
 
 STATIC = Path(__file__).with_name("static")
 
@@ -59,3 +62,8 @@ def drawing(chunks: Iterable[Chunk], edges: Iterable[Edge], centres: list[str]) 
         f'<style>{(STATIC / "graph.css").read_text("utf-8")}</style><body class="file">'
         f'<script type="application/json" id="data">{data}</script><script>{script}</script></html>'
     )
+
+
+def neighbourhood_drawing(index: Index, shown: Shown, hops: int, edge_types: Collection[str] | None) -> Drawing:
+    centres = chunks_in(index, shown)
+    return drawing(*neighbourhood(index, centres, hops, edge_types), [centre.chunk_id for centre in centres])

@@ -1,9 +1,11 @@
 """How results, hits, chunks and concepts look in Jupyter."""
 
 import sys
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
+from kg.errors import StoreError
 from kg.retrieval.context import also_in, citation
 from kg.retrieval.held_back import held_back_note
 from kg.schema import Chunk, Concept, Hit, Results
@@ -18,7 +20,11 @@ def register() -> None:
             shell.display_formatter.formatters["text/html"].for_type(kind, show)
 
 
-def overview(name: str, stats: dict[str, Any]) -> str:
+def overview(name: str, statistics: Callable[[], dict[str, Any]]) -> str | None:
+    try:
+        stats = statistics()
+    except StoreError:
+        return None
     rows = [(file["doc_id"], file["doc_type"], file["revision"], file["chunks"]) for file in stats["files"][:20]]
     cells = ("".join(f'<td style="text-align:left">{escape(str(cell))}</td>' for cell in row) for row in rows)
     heads = "".join(f'<th style="text-align:left">{head}</th>' for head in ("document", "type", "revision", "chunks"))

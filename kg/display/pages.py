@@ -2,13 +2,17 @@
 
 import io
 import threading
+from collections.abc import Collection
 from pathlib import Path
 
-from kg.errors import NotFoundError, UnreadableFileError
+from kg.errors import NotFoundError, QueryError, UnreadableFileError
 from kg.extraction.blocks import Source
-from kg.graph.store.records import Entry
 from kg.ingest.files import content_digest, read_source
-from kg.schema import Box
+from kg.retrieval.lookup import Shown, chunks_in, listed
+from kg.schema import Box, Hit
+from kg.store.properties import Entry
+from kg.store.store import Store
+from kg.text.tables import excerpt
 
 # Pixels to a point.
 SCALE = 2
@@ -29,7 +33,28 @@ class Picture(bytes):
         return bytes(self), {"width": 680}
 
 
-def original(entry: Entry) -> Source:
+def page_of(store: Store, shown: Shown, number: int | None, password: str | None, rows: Collection[int]) -> Picture:
+    items = [(item, item.rows if isinstance(item, Hit) else rows) for item in listed(shown)]
+    chunks = store.read(lambda index: [excerpt(c, own) for item, own in items for c in chunks_in(index, item)])
+    if not chunks or chunks[0].chunk_type != "atomic":
+        raise QueryError("Only text from a file has a page; give a hit, or one of a concept's sources.")
+    entry = store.read(lambda index: index.entry_of(chunks[0]))
+    own = [chunk for chunk in chunks if chunk.source == chunks[0].source]
+    first = next((page for chunk in own for page in chunk.pages), 1)
+    return _highlighted(entry, first if number is None else number, [b for c in own for b in c.boxes], password)
+
+
+def source_note(store: Store, shown: Shown) -> str:
+    chunk = store.read(lambda index: chunks_in(index, shown))[0]
+    try:
+        if chunk.chunk_type == "atomic":
+            _original(store.read(lambda index: index.entry_of(chunk)))
+    except NotFoundError as error:
+        return str(error)
+    return ""
+
+
+def _original(entry: Entry) -> Source:
     """The document's file under any of its names, if it is still what was indexed."""
     cause = "has moved, or cannot be read"
     for path, file in entry.files.items():
@@ -46,14 +71,14 @@ def original(entry: Entry) -> Source:
     )
 
 
-def highlighted(entry: Entry, number: int, boxes: list[Box], password: str | None) -> Picture:
+def _highlighted(entry: Entry, number: int, boxes: list[Box], password: str | None) -> Picture:
     import pymupdf
     from PIL import ImageDraw
 
     name = Path(entry.root.source).name
     if not entry.root.pages:
         raise NotFoundError(f"{name} is not a PDF, so it has no pages to show.")
-    data = original(entry).data
+    data = _original(entry).data
     with _mutex, pymupdf.open(stream=data, filetype="pdf") as document:
         if document.needs_pass and not document.authenticate(password or ""):
             cause = "has another password" if password else "is locked"

@@ -1,1 +1,1 @@
-"""A file to a tree of chunks: one reader a format, one profile a kind of document, one chunker."""
+"""File formats to blocks, and an outline to chunks. Nothing here knows any kind of document."""

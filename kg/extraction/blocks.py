@@ -1,4 +1,4 @@
-"""What readers take (a source), what they yield (blocks) and what profiles make of them (a tree of sections)."""
+"""What readers take (a source), what they yield (blocks) and what families make of them (a tree of sections)."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -179,7 +179,7 @@ class Section:
 
 @dataclass(slots=True)
 class Outline:
-    """A whole document as its profile understands it."""
+    """A whole document as its family understands it."""
 
     root: Section
     revision: str = ""
@@ -190,6 +190,8 @@ class Outline:
     # A draft, or someone's own copy of a form: not an edition as its issuer published it.
     is_unofficial: bool = False
     is_named_by_file: bool = False
+    # The family has already applied what the user stated of the file.
+    is_as_stated: bool = False
 
 
 def nest(head: Block, blocks: list[Block]) -> Section:

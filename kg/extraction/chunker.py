@@ -10,8 +10,9 @@ from typing import Any
 
 from kg.errors import QueryError
 from kg.extraction.blocks import Block, Outline, Printed, Section, boxes_of
-from kg.extraction.sentences import sentence_spans, sentences
-from kg.schema import MAX_HIT_WORDS, Chunk, match_key, normalize, slug
+from kg.schema import MAX_HIT_WORDS, Chunk
+from kg.text.plain import match_key, normalize, slug
+from kg.text.sentences import sentence_spans, sentences
 
 Count = Callable[[str], int]
 
@@ -19,6 +20,7 @@ Count = Callable[[str], int]
 _LONG_CHARACTERS = 4000
 # A heading stands in the breadcrumb of every chunk under it. All of a longer one is still in its own chunk's text.
 _MOST_TITLE_CHARACTERS = 1000
+_GROUP_SIZE = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,7 @@ class Chunker:
         self.chunks: list[Chunk] = []
         self.pieces: dict[str, list[Piece]] = {}
         self._section(outline.root, None)
+        _group_references(self.chunks)
 
     def _section(self, section: Section, parent: Chunk | None) -> None:
         runs: list[list[Block] | Section] = [[section.head]]
@@ -289,3 +292,15 @@ def _is_long_code(piece: Piece) -> bool:
 def _lead_in(pieces: list[Piece]) -> str:
     last = next(piece for piece in reversed(pieces) if piece.block.kind != "item")
     return (sentences(last.text) or [""])[-1]
+
+
+def _group_references(chunks: list[Chunk]) -> None:
+    """Index entries in even groups of 5 to 10, each under its first entry, so that they do not crowd out the body."""
+    for is_entry, run in itertools.groupby(chunks, key=lambda chunk: chunk.level == "reference"):
+        entries = list(run) if is_entry else []
+        count = min(math.ceil(len(entries) / _GROUP_SIZE), max(1, len(entries) // 5))
+        for number in range(count):
+            first, *rest = entries[number * len(entries) // count : (number + 1) * len(entries) // count]
+            first.context = "\n".join(chunk.text for chunk in rest)
+            for chunk in rest:
+                chunk.role = "grouped"

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kg.extraction.pdf.page import Drawn, Page
-from kg.schema import Chunk, match_key
+from kg.schema import Chunk
+from kg.text.plain import match_key
 
 _LEAST_LOST_WORDS = 4
 # Shares of the page's height: the edge, where running heads stand, and the margin, where they need a gap as well.

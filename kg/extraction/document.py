@@ -1,29 +1,15 @@
-"""Read one file into a document: choose its reader and its profile, chunk it, and name its chunks."""
+"""Cut an outline into a document's chunks, name them, and count what was lost on the way."""
 
 import hashlib
 from dataclasses import dataclass, field
 
-from kg.errors import UnreadableFileError
-from kg.extraction import generic, spec
-from kg.extraction.blocks import Block, Outline, Source
+from kg.extraction.blocks import Outline
 from kg.extraction.chunker import Chunker, Chunking, Count
-from kg.extraction.code.modules import PARSED
 from kg.extraction.coverage import losses
-from kg.extraction.forum.saved import read_saved_thread
-from kg.extraction.forum.thread import outline_thread
-from kg.extraction.irs import profile as irs
 from kg.extraction.links import ChunkLink, follow_links
-from kg.extraction.markdown import read_markdown
-from kg.extraction.paper import profile as paper
-from kg.extraction.paper.bibliography import group_references
-from kg.extraction.pdf.page import Page, Pdf
-from kg.extraction.pdf.reader import pages_listed, read_pdf
-from kg.extraction.plain import outline_source, read_plain
-from kg.extraction.records import outline_records
-from kg.extraction.text import decode
-from kg.extraction.transcript.captions import outline_srt, outline_timed_text, outline_vtt
-from kg.extraction.transcript.minutes import outline_minutes
-from kg.schema import STATED_DOC_TYPES, TAX_DOC_TYPES, Chunk, Stated, slug
+from kg.extraction.pdf.page import Page, pages_listed
+from kg.schema import Chunk
+from kg.text.plain import slug
 
 
 @dataclass(slots=True)
@@ -39,37 +25,10 @@ class Extracted:
     is_named_by_file: bool = field(default=False, repr=False)
 
 
-def read_outline(source: Source) -> tuple[Outline, list[Page]]:
-    """The outline, and the pages that it was read from."""
-    pdf = read_pdf(source.data, source.password) if source.suffix == ".pdf" else Pdf([], [], [])
-    if source.suffix == ".pdf":
-        outline = _outline_pdf(pdf, source) if any(page.lines for page in pdf.pages) else None
-    else:
-        outline = _outline_text(decode(source.data), source)
-    if not outline or not any(block.text for block in outline.root.blocks()):
-        raise UnreadableFileError("; ".join(pdf.problems) or "it holds no text; check that it is the right file")
-    outline.problems += pdf.problems
-    _apply_stated(outline, source.stated)
-    return outline, pdf.pages
-
-
-def _apply_stated(outline: Outline, stated: Stated) -> None:
-    """A tax document was read by what the user stated. Any other only takes its name and date from that."""
-    root = outline.root
-    if any(stated) and root.doc_type not in STATED_DOC_TYPES:
-        raise UnreadableFileError(
-            f"it is read as {root.doc_type}, which names itself; add it without a doc_id, revision or doc_type"
-        )
-    if root.doc_type not in TAX_DOC_TYPES:
-        root.doc_id, root.doc_type = stated.doc_id or root.doc_id, stated.doc_type or root.doc_type
-        outline.revision = stated.revision or outline.revision
-
-
-def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
-    outline, pages = read_outline(source)
+def extract(outline: Outline, pages: list[Page], count: Count, chunking: Chunking) -> Extracted:
+    """`pages` are those that the outline was read from, if it is of a PDF."""
     chunker = Chunker(outline, count, chunking)
     chunks = chunker.chunks
-    group_references(chunks)
     links, outward = follow_links(chunks, chunker.pieces)
     lost = losses(pages, chunks)
     unplaced = [f"p. {loss.page}: {line}" for loss in lost for line in loss.lines]
@@ -82,47 +41,6 @@ def extract(source: Source, count: Count, chunking: Chunking) -> Extracted:
     )
     _name_chunks(extracted)
     return extracted
-
-
-def _outline_text(text: str, source: Source) -> Outline:
-    if source.suffix in PARSED:
-        from kg.extraction.code.reader import outline_code
-
-        return outline_code(text, source.name)
-    if source.name:
-        return outline_source(text, source.name)
-    if source.suffix == ".json":
-        from kg.extraction.forum.discourse import read_discourse
-
-        return outline_thread(read_discourse(text))
-    if source.suffix == ".txt":
-        transcript = None if source.stated.doc_type else outline_timed_text(text) or outline_minutes(text)
-        return transcript or _outline_blocks(read_plain(text), source, is_recognised=False)
-    readers = {".jsonl": outline_records, ".vtt": outline_vtt, ".srt": outline_srt}
-    return readers[source.suffix](text) if source.suffix in readers else _outline_markdown(text, source)
-
-
-def _outline_pdf(pdf: Pdf, source: Source) -> Outline:
-    outline = irs.outline_pdf(pdf, source.stated) or paper.outline_pdf(pdf, source.stated)
-    return outline or generic.outline_pdf(pdf, source.stem)
-
-
-def _outline_markdown(text: str, source: Source) -> Outline:
-    if not source.stated.doc_type:
-        if thread := read_saved_thread(text):
-            return outline_thread(thread)
-        if outline := spec.outline_text(text) or outline_minutes(text):
-            return outline
-    return _outline_blocks(read_markdown(text), source, is_recognised=True)
-
-
-def _outline_blocks(blocks: list[Block], source: Source, *, is_recognised: bool) -> Outline:
-    """Plain text has too little structure to be recognised as a tax document or a paper, unless the user says so."""
-    head, blocks = generic.split_title(blocks)
-    outline = None
-    if is_recognised or source.stated.doc_type:
-        outline = irs.outline_text(head, blocks, source.stated) or paper.outline_text(head, blocks, source.stated)
-    return outline or generic.outline_text(head, blocks, source.stem)
 
 
 def _name_chunks(extracted: Extracted) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from kg.extraction.blocks import LEAF, Block
-from kg.schema import STOP_WORDS
+from kg.text.terms import STOP_WORDS
 
 
 def demote_masthead(blocks: list[Block], body_size: float) -> list[Block]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from kg.extraction.blocks import Link, note_anchor
 from kg.extraction.chunker import Piece
-from kg.schema import Chunk, match_key, normalize
+from kg.schema import Chunk
+from kg.text.plain import match_key, normalize
+from kg.text.terms import stem
 
 _NEAR_PIECES = 3
 
@@ -97,4 +99,4 @@ def _target(link: Link, tops: list[tuple[float, Piece, Chunk]]) -> Chunk | None:
 
 
 def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"\w+", normalize(text))}
+    return set(map(stem, re.findall(r"\w+", normalize(text))))

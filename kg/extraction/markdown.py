@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from kg.errors import UnreadableFileError
 from kg.extraction.blocks import Block, Link, equation
+from kg.extraction.formats import Content
 from kg.extraction.html_blocks import html_blocks
 from kg.extraction.markdown_html import closed_tags, html_text
 from kg.extraction.markdown_parser import MAX_NESTING, make_parser
@@ -26,6 +27,10 @@ class _Document:
 
     closed_tags: set[str]
     used_labels: set[str]
+
+
+def markdown_blocks(content: Content) -> list[Block]:
+    return read_markdown(content.text)
 
 
 def read_markdown(text: str) -> list[Block]:

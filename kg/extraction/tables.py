@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kg.extraction.blocks import Block, Cell, Row, boxes_of
-from kg.figures import is_figure
+from kg.text.figures import is_figure
 
 _MOST_HEADER_ROWS = 8
 _MOST_TITLE_WORDS = 25
@@ -18,7 +18,7 @@ _PIPE = re.compile(r"(?<!\S)\|(?!\S)")
 
 
 @dataclass(slots=True)
-class Headings:
+class HeadingRows:
     """Rows go by their index."""
 
     header: list[int] = field(default_factory=list)
@@ -86,7 +86,7 @@ def _is_title(row: Row) -> bool:
     return len(row.cells) == 1 and row.cells[0].first == 0
 
 
-def find_headings(rows: list[Row]) -> Headings:
+def find_headings(rows: list[Row]) -> HeadingRows:
     columns = _Columns(rows)
     top = columns.header_end()
     labels = [at for at in range(top, len(rows) - 1) if columns.is_subheading(at)]
@@ -99,7 +99,7 @@ def find_headings(rows: list[Row]) -> Headings:
         ):
             header.remove(own)
             labels.append(own)
-    return Headings(header, _scopes(rows, sorted(labels), top))
+    return HeadingRows(header, _scopes(rows, sorted(labels), top))
 
 
 def _is_short(row: Row) -> bool:

@@ -1,1 +1,1 @@
-"""Finding, classifying and resolving references; aligning fields; the FalkorDB store; export."""
+"""The rules that find edges in any kind of document, and the data that families build a graph from."""

@@ -8,11 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from kg.names import SPEC_SERIES
-from kg.schema import Chunk, match_key
+from kg.schema import Chunk
+from kg.text.plain import match_key
 
 _WINDOW = 120
-_SPEC = rf"(?:{'|'.join(SPEC_SERIES)}|BCP|STD|ISO(?:/IEC)?|IEEE)[-‑\s]?\d+"
+# A standard or a proposal, by its series and its number.
+_SPEC = r"(?:[A-Z]{1,2}[IE]P|ERC|RFC|BCP|STD|ISO(?:/IEC)?|IEEE)[-‑\s]?\d+"
 _TEXT_NOUN = (
     r"(?:Act|Addendum|Agreement|Amendment|Code|Constitution|Contract|Convention|Directive|Guidance|Guide|Handbook|Law"
     r"|Lease|License|Manual|Policy|Regulations?|Report|Rulebook|Rules|Specification|Standard|Statute|Treaty)\b"

@@ -5,35 +5,47 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kg.graph.mentions import Phrases, Sentence, without_overlaps
+from kg.graph.mentions import Phrases, TokenizedSentence, without_overlaps
 from kg.graph.model import Tree, around
-from kg.schema import Chunk, Edge, normalize
+from kg.schema import Chunk, Edge
+from kg.text.plain import normalize
+from kg.text.terms import singular
 
 _TERM = r"(?P<term>[\w’'-]+(?: [\w’'-]+){0,4}?)(?: \((?P<short>[A-Z]\w{1,6})\))?"
 _LEAD = (
     r"^(?:(?:Generally|In general|For (?:this|these) purposes?|For [^,]{1,50}purposes[^,]{0,50}|Except as [\w ]+), )?"
 )
-_QUOTED = (
+# Ways to define a term, each under a sentence that it matches. These set the term off, so it may be one word.
+_SET_OFF = (
+    # A “grower” is anyone who sells fruit.
     re.compile(rf"{_LEAD}(?:[Aa]n? )?[“\"]{_TERM}[”\"](?: for [\w ]+ purposes)? (?:is|are) (?!not|defined in)"),
+    # The term grower means anyone who sells fruit.
     re.compile(
         rf"(?:[Tt]he term [“\"]?|[“\"]){_TERM},?[”\"]?(?: for [\w ]+ purposes)? (?:generally )?"
         rf"(?:means|refers to|includes|is defined as)\b"
     ),
+    # These are called windfalls.
     re.compile(rf"^(?:They|These|This|It) (?:are|is) (?:called|known as) (?:an? )?[“\"]?{_TERM}[.,]?[”\"]?\.?$"),
 )
-_PLAIN = (
+_A_KIND_OF = r"an?|any|the (?:amount|excess|total|sum)"
+_PLURAL_WITH_CLAUSE = r"(?!always|sometimes)\w+[^su]s (?:you|that|paid)"
+_UNMARKED = (
+    # A frost night is any night below freezing.
     re.compile(
         rf"{_LEAD}(?:An?|an?) [“\"]?{_TERM}[”\"]? "
         rf"(?:is (?:generally )?(?:an?|any|one|defined as)|means|occurs (?:when|if))\b"
     ),
+    # Harvest payments are amounts that a cooperative pays.
     re.compile(
         rf"{_LEAD}[“\"]?(?!The |An? |Your |Any |All ){_TERM}[”\"]? "
-        rf"(?:means|(?:is|are) (?:generally )?(?:an?|any|the (?:amount|excess|total|sum)"
-        rf"|(?!always|sometimes)\w+[^su]s (?:you|that|paid)))\b"
+        rf"(?:means|(?:is|are) (?:generally )?(?:{_A_KIND_OF}|{_PLURAL_WITH_CLAUSE}))\b"
     ),
+    # To be heritage fruit, a variety must be old.
     re.compile(rf"^To (?:be|qualify as) (?:an? )?{_TERM}, .* must (?:meet|be|have)\b"),
+    # For purposes of the levy, you are a small grower if you sell little.
     re.compile(rf"^For purposes of .+, you are an? {_TERM} if\b"),
 )
+_CLAUSE_WORDS = frozenset("you that who which this if how when to yes no the there your it these they".split())
 _VERB = (
     r"(?: \([^)]*\))?(?: for [\w ]+ purposes)? (?:generally |usually )?"
     r"(?:(?:is|are)(?: generally)? (?!not|\w+ed\b|subject|due|also|taxable|still|only|deductible|exempt|shown"
@@ -51,7 +63,7 @@ class Definition:
     confidence: float
 
 
-def definition_edges(tree: Tree, sentences: dict[str, list[Sentence]]) -> Iterator[Edge]:
+def definition_edges(tree: Tree, sentences: dict[str, list[TokenizedSentence]]) -> Iterator[Edge]:
     defined: dict[str, list[Definition]] = defaultdict(list)
     for chunk in tree.chunks:
         for definition in definitions_in(tree, chunk, [sentence.text for sentence in sentences[chunk.chunk_id]]):
@@ -105,9 +117,9 @@ def definitions_in(tree: Tree, chunk: Chunk, sentences: list[str]) -> Iterator[D
     if headed:
         yield headed
     for sentence in sentences:
-        for pattern in (*_QUOTED, *_PLAIN):
+        for pattern in (*_SET_OFF, *_UNMARKED):
             match = pattern.search(sentence)
-            if match and _is_a_term(match["term"], quoted=pattern in _QUOTED or _heads(chunk, match["term"])):
+            if match and _is_a_term(match["term"], quoted=pattern in _SET_OFF or _heads(chunk, match["term"])):
                 if not headed or _singular(headed.term) != _singular(match["term"]):
                     yield Definition(chunk, match["term"], match["short"] or "", 0.8)
                 break
@@ -143,31 +155,8 @@ def _heads(chunk: Chunk, term: str) -> bool:
 
 def _is_a_term(term: str, *, quoted: bool) -> bool:
     words = normalize(term).split()
-    is_clause = any(
-        word
-        in (
-            "you",
-            "that",
-            "who",
-            "which",
-            "this",
-            "if",
-            "how",
-            "when",
-            "to",
-            "yes",
-            "no",
-            "the",
-            "there",
-            "your",
-            "it",
-            "these",
-            "they",
-        )
-        for word in words
-    )
-    return len(term) > 3 and len(words) <= 5 and not is_clause and (quoted or len(words) > 1)
+    return len(term) > 3 and len(words) <= 5 and _CLAUSE_WORDS.isdisjoint(words) and (quoted or len(words) > 1)
 
 
 def _singular(term: str) -> str:
-    return re.sub(r"(?<=ss)es$|(?<=[^siu])s$", "", normalize(term))
+    return re.sub(r"\w+$", lambda last: singular(last[0]), normalize(term))

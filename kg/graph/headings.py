@@ -5,9 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kg.graph.divisions import DIVISION, division_of
-from kg.graph.mentions import Mention, Phrases, Sentence, without_overlaps
+from kg.graph.mentions import Mention, Phrases, TokenizedSentence, without_overlaps
 from kg.graph.model import Tree, around
-from kg.schema import Chunk, match_key
+from kg.schema import Chunk, Creator
+from kg.text.plain import match_key
 
 _POINTS = re.compile(
     r"(?:\b(?:[Ss]ee|[Uu]nder|[Rr]efer to)(?: also)?(?:,? (?:later|earlier)(?: in this chapter)?,?)?"
@@ -41,6 +42,7 @@ class HeadingReference:
     words: str
     target: Chunk | None
     confidence: float = 0.0
+    created_by: Creator = "spacy"
 
 
 class Headings:
@@ -57,7 +59,7 @@ class Headings:
                 phrases.append((match_key(name), name))
         self._phrases = Phrases(dict.fromkeys(phrases))
 
-    def find(self, chunk: Chunk, sentence: Sentence) -> list[HeadingReference]:
+    def find(self, chunk: Chunk, sentence: TokenizedSentence) -> list[HeadingReference]:
         text = sentence.text
         matches = [m for m in self._phrases.find(sentence) if not m.text[0].islower() and _ENDS.match(text, m.end)]
         # In "see Limits on Pears", neither "Limits" nor "Pears" is the heading that is meant.
@@ -116,7 +118,7 @@ class Headings:
             for c in around(chunks, chunk)
         ]
         target = self._choose(chunk, candidates, 1 if loose[2] == "later" else -1)
-        return HeadingReference(loose.start(1), loose.end(1), loose[1], target, 0.7)
+        return HeadingReference(loose.start(1), loose.end(1), loose[1], target, 0.7, "regex")
 
     def _choose(self, chunk: Chunk, candidates: list[Chunk], direction: int) -> Chunk | None:
         others = [candidate for candidate in candidates if candidate is not chunk] or candidates

@@ -4,9 +4,11 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kg.graph.editions import Publication
-from kg.schema import Chunk, Edge, EdgeType, slug
+from kg.schema import Chunk, Creator, Edge, EdgeType
+from kg.text.plain import slug
 
 MAX_EVIDENCE = 500
 _MOST_NAMESAKES = 20
@@ -14,7 +16,7 @@ _MOST_NAMESAKES = 20
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What a reference names. All but the document are optional."""
+    """What a reference names: a document, and perhaps a heading, a division or a range of fields in it."""
 
     doc_id: str
     kind: str = ""  # "box" or "line"
@@ -24,6 +26,8 @@ class Target:
     division: str = ""  # "chapter 4", "Part II"
     doc_type: str = ""
     year: int = 0
+    # The name of the family that resolves it.
+    family: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +43,19 @@ class Reference:
     inward: bool = False
     confidence: float = 0.95
     condition: str = ""
+    created_by: Creator = "spacy"
+    # The words may mean something else, so they count only if the library has a document of that name.
+    is_doubtful: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Unresolved:
+class Pending(NamedTuple):
+    """A reference that waits to be linked, and the chunk that makes it."""
+
+    chunk: Chunk
+    reference: Reference
+
+
+class Unresolved(NamedTuple):
     chunk_id: str
     words: str
     reason: str
@@ -66,11 +79,6 @@ class Document:
     @property
     def root(self) -> Chunk:
         return self.chunks[0]
-
-
-def document_of(chunk_id: str) -> str:
-    """The id of the root of the document that a chunk belongs to."""
-    return chunk_id.partition(":")[0]
 
 
 def external(name: str, doc_id: str, doc_type: str) -> Chunk:

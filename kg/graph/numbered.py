@@ -5,22 +5,12 @@ from collections.abc import Iterator
 
 from kg.graph.attribution import in_other_texts, own_names
 from kg.graph.model import Tree
-from kg.names import expand_range
 from kg.schema import Chunk, Edge
+from kg.text.fields import expand_range
 
-_KINDS = {
-    "tab": "table",
-    "fig": "figure",
-    "sec": "section",
-    "§": "section",
-    "sub": "section",
-    "cha": "section",
-    "app": "section",
-    "eq": "equation",
-    "equ": "equation",
-    "eqs": "equation",
-    "eqn": "equation",
-}
+# By a word's first three letters.
+_KINDS = {"tab": "table", "fig": "figure"} | dict.fromkeys(["sec", "§", "sub", "cha", "app"], "section")
+_KINDS |= dict.fromkeys(["eq", "equ", "eqs", "eqn"], "equation")
 _NUMBER = r"(?:[A-Z]\.?)?\d+(?:\.\d+)*|[IVX]+\b|[A-Z]\b"
 _ITEM = rf"\(?(?:{_NUMBER})(?:[a-zA-H]\b)?\)?"
 _MENTION = re.compile(
@@ -32,21 +22,18 @@ _CAPTION = re.compile(rf"(?i:(tab|fig)(?:le|ure|\.)?) ?({_NUMBER})")
 _HEADING = re.compile(rf"(?i:Appendix |Chapter |Section )?({_NUMBER})(?:[.:]? |[.:]?$)")
 
 
-def numbered_edges(tree: Tree, sentences: dict[str, list[str]]) -> Iterator[Edge]:
+def numbered_edges(tree: Tree, sentences: list[tuple[Chunk, str]]) -> Iterator[Edge]:
     targets = {name: chunk for chunk in reversed(tree.chunks) for name in _names(chunk)}
     if not targets:
         return
-    own = own_names(tree.chunks[0], (sentence for found in sentences.values() for sentence in found))
-    for chunk in tree.chunks:
-        for sentence in sentences[chunk.chunk_id]:
-            mentions = list(_MENTION.finditer(sentence))
-            for match, is_elsewhere in zip(mentions, in_other_texts(sentence, mentions, own), strict=True):
-                if is_elsewhere:
-                    continue
-                word = (match[1] or match[2]).lower().rstrip(".")
-                for number in _numbers(match[3], plural=word.endswith("s") or "§§" in match[0]):
-                    if target := targets.get((_KINDS[word[:3]], number)):
-                        yield Edge(chunk.chunk_id, target.chunk_id, "see_also", chunk.doc_id, sentence, 0.95, "spacy")
+    own = own_names(tree.chunks[0], (sentence for _, sentence in sentences))
+    for chunk, sentence in sentences:
+        mentions = list(_MENTION.finditer(sentence))
+        for match, is_elsewhere in zip(mentions, in_other_texts(sentence, mentions, own), strict=True):
+            word = (match[1] or match[2]).lower().rstrip(".")
+            for number in () if is_elsewhere else _numbers(match[3], plural=word.endswith("s") or "§§" in match[0]):
+                if target := targets.get((_KINDS[word[:3]], number)):
+                    yield Edge(chunk.chunk_id, target.chunk_id, "see_also", chunk.doc_id, sentence, 0.95, "regex")
 
 
 def _names(chunk: Chunk) -> list[tuple[str, str]]:

@@ -2,9 +2,10 @@
 
 import re
 
-from kg.extraction.paper.sections import name_of
 from kg.graph.divisions import DIVISION, NEWS
-from kg.schema import CODE, RECORDS, SPEC, THREAD, TRANSCRIPT, Chunk, normalize
+from kg.schema import Chunk
+from kg.text.plain import normalize
+from kg.text.terms import singular
 
 _FIELD = re.compile(r"(?:(?:Box(?:es)?|Lines?) )?\d+[a-z]?(?:\.|—|–) ?")
 _NOT_A_THING = re.compile(
@@ -25,41 +26,37 @@ _ARRANGEMENT = frozenset(
     report requirement result rule service setting setup site special specific statistical study suggestion summary
     supplementary supporting tax term text the tip tool topic training treatment useful work""".split()
 )
-_BOILERPLATE = re.compile(
-    r"get tax help|taxpayer advocate|need help|privacy act|paperwork|photographs|how to get|introduction", re.I
+INTRODUCTION = re.compile("introduction", re.I)
+# "2.1 Data" and "IV. Results", but not "3 ways"
+SECTION_NUMBER = re.compile(
+    r"((?:\d{1,2}|[A-Z])(?:\.\d{1,2}){1,3}|\d{1,2}|[IVX]{1,4}(?=\.)|[A-Z])\.? +(?=[^\W\d_a-z]|\d[A-Z]|[a-z]+[A-Z])"
 )
 
 
-def topic_title(chunk: Chunk) -> str:
+def topic_in_heading(chunk: Chunk) -> str:
     """The topic that a chunk heads, as it is written there, or ""."""
-    heads_topic = chunk.level == "section" or (chunk.level == "field" and chunk.doc_type != "form")
-    if (
-        not heads_topic
-        or chunk.doc_type in ("form", RECORDS, THREAD, TRANSCRIPT, CODE)
-        # Every spec has the same top headings: Motivation, Rationale and so on.
-        or (chunk.doc_type == SPEC and chunk.depth < 2)
-        or chunk.role == "contents"
-        or "_code_" in "".join(chunk.canonical_ids)
-    ):
+    if chunk.level not in ("section", "field") or chunk.role == "contents" or DIVISION.match(chunk.title):
         return ""
-    if chunk.section_type in ("title", "abstract", "references", "appendix") or DIVISION.match(chunk.title):
-        return ""
-    if is_boilerplate(chunk):
-        return ""
-    title = _FIELD.sub("", chunk.title, count=1) if chunk.level == "field" else name_of(chunk.title)
+    title = _FIELD.sub("", chunk.title, count=1) if chunk.level == "field" else without_number(chunk.title)
     title = re.sub(r" [Dd]efined$|^Definition of ", "", title.rstrip(".:— "))
     words = topic_key(title).split()
     is_a_thing = not _NOT_A_THING.match(normalize(title)) and not title.endswith("?") and not title[:1].islower()
     return title if is_a_thing and 0 < len(words) <= 7 and not _ARRANGEMENT.issuperset(words) else ""
 
 
-def is_boilerplate(chunk: Chunk) -> bool:
-    """Whether a chunk stands in a list of news, or in the notices that every tax document carries."""
+def stands_under(chunk: Chunk, heading: re.Pattern[str]) -> bool:
+    """Whether a chunk stands in a list of news or, outside a paper's sections, under a heading of some pattern."""
     titles = [*chunk.breadcrumb[1:], chunk.title] if chunk.depth else []
-    return any(NEWS.match(title) or (_BOILERPLATE.search(title) and not chunk.section_type) for title in titles)
+    return any(NEWS.match(title) or (heading.search(title) and not chunk.section_type) for title in titles)
+
+
+def without_number(title: str) -> str:
+    """A heading without its number."""
+    number = SECTION_NUMBER.match(title)
+    return title[number.end() if number else 0 :].strip(" .:—")
 
 
 def topic_key(title: str) -> str:
     """What "Wash Sales" and "Wash sale" share."""
     words = re.findall(r"[^\W_]+", re.sub(r" \(.*?\)|'s\b", "", normalize(title)))
-    return " ".join(re.sub(r"(?<=\w\w[^siu])s$", "", re.sub(r"ies$", "y", word)) for word in words)
+    return " ".join(map(singular, words))

@@ -7,58 +7,51 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from kg.errors import LockedFileError, UnreadableFileError
 from kg.extraction.chunker import Chunking
+from kg.family import Families
 from kg.graph.model import Document
-from kg.graph.store import records
-from kg.graph.store.change import Change
-from kg.graph.store.documents import Documents
-from kg.graph.store.records import Entry, File
-from kg.ingest.catalog import Catalog
 from kg.ingest.changes import Given, file_record, moved_from, prunable, unchanged_path
 from kg.ingest.cluster import ray_workers
-from kg.ingest.files import Found
+from kg.ingest.files import FoundFiles
 from kg.ingest.preparing import Preparer, Task, Workers
-from kg.ingest.report import Added, AddReport, Progress
-from kg.ingest.store import Store
-from kg.ingest.vectors import code_embedder
+from kg.ingest.report import Added, AddReport
 from kg.ingest.workers import LocalWorkers
 from kg.models.embedder import Embedder
-from kg.names import doc_key
 from kg.rules import rules_version
-
-# A password, or a function that is asked for one with a locked file's path.
-Password = str | Callable[[str], str | None] | None
+from kg.schema import Password, Progress
+from kg.store.catalog import Catalog
+from kg.store.change import Change
+from kg.store.graph import Graph
+from kg.store.properties import Entry, File, source_among
+from kg.store.store import Store
+from kg.store.vectors import code_embedder
+from kg.text.plain import match_key
 
 
 def add_files(
-    store: Store,
-    found: Found,
-    chunking_for: Callable[[dict[str, Any]], Chunking],
-    given: Given,
-    password: Password,
-    progress: Progress,
-    report: AddReport,
-    prune: bool,
-    ray: str | None,
-) -> None:
-    with store.writing(create=True) as record, _workers(store.embedder(record), ray) as workers:
-        chunking, documents = chunking_for(record), store.documents
+    store: Store, found: FoundFiles, given: Given, report: AddReport,
+    password: Password, progress: Progress, ray: str | None,
+) -> None:  # fmt: skip
+    with store.writing(create=True) as write, _workers(store.embedder(write.record), store.families, ray) as workers:
+        chunking, graph = given.chunking(write.record), write.graph
         store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)
-        preparer = Preparer(workers, code_embedder(store, record), documents, chunking)
-        adder = _Adder(documents, Catalog(documents.catalog()), preparer, chunking, given, password, progress, report)
-        adder.add(found, prune=prune)
+        preparer = Preparer(workers, code_embedder(store, write), graph, chunking)
+        _Adder(graph, Catalog(graph.catalog()), preparer, chunking, given, password, progress, report).add(found)
 
 
-def _workers(embedder: Embedder, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
-    return contextlib.nullcontext(LocalWorkers(embedder)) if ray is None else ray_workers(ray, embedder)
+def _workers(embedder: Embedder, families: Families, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
+    return (
+        contextlib.nullcontext(LocalWorkers(embedder, families))
+        if ray is None
+        else ray_workers(ray, embedder, families)
+    )
 
 
 @dataclass(slots=True)
 class _Adder:
-    documents: Documents
+    graph: Graph
     catalog: Catalog
     preparer: Preparer
     chunking: Chunking
@@ -67,8 +60,8 @@ class _Adder:
     progress: Progress
     report: AddReport
 
-    def add(self, found: Found, *, prune: bool) -> None:
-        pruned = prunable(self.catalog, found) if prune else []
+    def add(self, found: FoundFiles) -> None:
+        pruned = prunable(self.catalog, found) if self.given.prune else []
         todo = {path: file for path in found.files if (file := self._changed(path))}
         unnamed = self._outdated(todo, pruned)
         todo |= unnamed
@@ -89,7 +82,7 @@ class _Adder:
         change = Change(erases=any(name in self.catalog.by_path for name in pruned))
         for name in pruned:
             self.catalog.release(name, change)
-        self.documents.apply(change)
+        self.graph.apply(change)
         self.report.removed = pruned
 
     def _fail(self, path: Path, error: UnreadableFileError, *, is_named: bool = True) -> None:
@@ -130,7 +123,7 @@ class _Adder:
         change = Change(erases=before is not None)
         self.catalog.assign(str(path), held, self.catalog.by_path[old], change)
         self.catalog.release(old, change)
-        self.documents.apply(change)
+        self.graph.apply(change)
         self.report.moved[str(path)] = old
         return file_record(path, held, self.given, self.chunking)
 
@@ -187,7 +180,7 @@ class _Adder:
                 self.catalog.assign(other, replace(file, metadata=earlier.metadata), name, change)
         self.catalog.assign(str(path), file, name, change)
         change.erases = bool(change.dropped) and not reread
-        self.documents.apply(change)
+        self.graph.apply(change)
         if is_upgrade:
             self.report.upgraded += [other for other in equal if self.catalog.by_path[other] == name]
         elif change.entry and str(path) not in self.report.moved:
@@ -196,28 +189,28 @@ class _Adder:
             self.report.unchanged.append(str(path))
 
     def _duplicate(self, path: Path, file: File, name: str) -> None:
-        self.report.duplicates[str(path)] = records.source_among(self.catalog.entries[name].files)
+        self.report.duplicates[str(path)] = source_among(self.catalog.entries[name].files)
         self._refile(path, file, name)
 
     def _refile(self, path: Path, file: File, name: str) -> None:
         change = Change()
         self.catalog.assign(str(path), file, name, change)
         change.erases = bool(change.dropped)
-        self.documents.apply(change)
+        self.graph.apply(change)
 
 
 def _entry(document: Document, held: Entry | None) -> Entry:
     """A document that is updated in place keeps its files, and the mark that others were linked against."""
-    own = {doc_key(chunk.doc_id) for chunk in document.chunks}
+    own = {match_key(chunk.doc_id) for chunk in document.chunks}
     return Entry(
         root=document.root,
         files=held.files if held else {},
         written=held.written if held else uuid.uuid4().hex[:12],
         size=len(document.chunks),
-        provides=sorted(own.union(map(doc_key, document.aliases))),
-        linked=dict.fromkeys(sorted({*own, *(doc_key(r.target.doc_id) for r in document.references)})),
+        provides=sorted(own.union(map(match_key, document.aliases))),
+        linked=dict.fromkeys(sorted({*own, *(match_key(r.target.doc_id) for r in document.references)})),
         unread=document.problems + document.unplaced,
-        unresolved=[[item.chunk_id, item.words, item.reason] for item in document.unresolved],
+        unresolved=document.unresolved,
         rules=rules_version(),
         publication=document.publication,
     )

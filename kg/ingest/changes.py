@@ -5,22 +5,21 @@ import itertools
 import json
 import re
 import shutil
-from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from kg.errors import QueryError, UnreadableFileError
 from kg.extraction.chunker import Chunking
-from kg.extraction.text import storable
-from kg.graph.store.records import WITH_OCR, Entry, File, text_key
-from kg.ingest.catalog import Catalog
-from kg.ingest.files import Found, content_digest, read_source
-from kg.ingest.store import Store
-from kg.names import doc_key
+from kg.family import Families
+from kg.ingest.files import FoundFiles, content_digest, read_source
 from kg.retrieval.filters import ATTRIBUTES
 from kg.rules import rules_version
-from kg.schema import STATED_DOC_TYPES, Metadata, Stated
+from kg.schema import Metadata, Stated
+from kg.store.catalog import Catalog
+from kg.store.properties import WITH_OCR, Entry, File, text_key
+from kg.store.record import Record
+from kg.store.store import Store
+from kg.text.plain import match_key, storable
 
 _MOST_ID_CHARACTERS = 100
 
@@ -40,17 +39,24 @@ class Given:
 
     metadata: Metadata | None = None
     stated: dict[str, str] = field(default_factory=dict)
+    prune: bool = False
+    chunk_size: int | None = None
+    chunk_overlap: int | None = None
+
+    def chunking(self, record: Record) -> Chunking:
+        size = (record.chunk_size or Chunking().size) if self.chunk_size is None else self.chunk_size
+        return Chunking(size, (record.chunk_overlap or 0) if self.chunk_overlap is None else self.chunk_overlap)
 
 
-def checked_identity(**given: str | int | None) -> dict[str, str]:
+def checked_identity(families: Families, **given: str | int | None) -> dict[str, str]:
     stated = {name: storable(str(value)) for name, value in given.items() if value is not None}
     doc_id, revision, doc_type = Stated(**stated)
-    if doc_id and not (doc_key(doc_id) and len(doc_id) <= _MOST_ID_CHARACTERS):
+    if doc_id and not (match_key(doc_id) and len(doc_id) <= _MOST_ID_CHARACTERS):
         raise QueryError(f"The doc_id must have a letter or a digit, and at most {_MOST_ID_CHARACTERS} characters.")
     if not re.fullmatch(r"(?:[12][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?)?", revision):
         raise QueryError(f"The revision is {revision!r}; give a year such as 2024, or a month such as 2024-03.")
-    if doc_type and doc_type not in STATED_DOC_TYPES:
-        raise QueryError(f"The doc_type is {doc_type!r}; use one of: {', '.join(STATED_DOC_TYPES)}.")
+    if doc_type and doc_type not in families.stated_types:
+        raise QueryError(f"The doc_type is {doc_type!r}; use one of: {', '.join(families.stated_types)}.")
     return stated
 
 
@@ -65,28 +71,24 @@ def file_record(path: Path, before: File | None, given: Given, chunking: Chunkin
     return file.titled(path.stem if before.title else "")
 
 
-def has_nothing_to_do(
-    store: Store, found: Found, given: Given, chunking: Callable[[dict[str, Any]], Chunking], prune: bool
-) -> bool:
+def has_nothing_to_do(store: Store, found: FoundFiles, given: Given) -> bool:
     """Told from the snapshot alone, so that adding an unchanged folder starts no server and loads no model."""
     record, entries = store.if_current()
     if not record:
-        return not found.files and not (prune and found.folders) and not store.exists()
-    if record.get("rules") != rules_version() or any(unchanged_path(e) for e in entries if e.is_outdated):
+        return not found.files and not (given.prune and found.folders) and not store.exists()
+    if record.rules != rules_version() or any(unchanged_path(e) for e in entries if e.is_outdated):
         return False
-    if astuple(chunking(record)) != (record.get("chunk_size"), record.get("chunk_overlap")):
+    if astuple(chunking := given.chunking(record)) != (record.chunk_size, record.chunk_overlap):
         return False
     catalog = Catalog({entry.root.chunk_id: entry for entry in entries})
     if any(catalog.is_outdated(str(path)) for path in found.files):
         return False
     held = [(path, catalog.file(str(path))) for path in found.files]
     try:
-        same = all(file for _, file in held) and all(
-            file == file_record(path, file, given, chunking(record)) for path, file in held
-        )
+        same = all(file for _, file in held) and all(f == file_record(path, f, given, chunking) for path, f in held)
     except UnreadableFileError:
         return False
-    return same and not (prune and prunable(catalog, found))
+    return same and not (given.prune and prunable(catalog, found))
 
 
 def unchanged_path(entry: Entry) -> Path | None:
@@ -120,7 +122,7 @@ def _shared_ending(one: Path, other: Path) -> int:
     return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def prunable(catalog: Catalog, found: Found) -> list[str]:
+def prunable(catalog: Catalog, found: FoundFiles) -> list[str]:
     """The library's files that are gone from the folders, or are now left out of them."""
     folders, ignored, named = set(found.folders), set(map(Path, found.ignored)), set(found.files)
     return [

@@ -22,12 +22,13 @@ import numpy as np
 from kg.errors import ClusterError, KgError, require_extra
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
+from kg.family import Families
 from kg.graph.model import Document
-from kg.ingest.workers import read_document, reader_failed, time_limit
+from kg.ingest.workers import read_or_explain, reader_failed, time_limit
 from kg.models.cache import Export, cache_folder
 from kg.models.embedder import Embedder
 from kg.rules import rules_version
-from kg.schema import slug
+from kg.text.plain import slug
 
 _TEXTS_A_TASK = 512
 _RETRIES = 3
@@ -36,7 +37,7 @@ _loaded: dict[Path, Embedder] = {}
 
 
 @contextlib.contextmanager
-def ray_workers(address: str, embedder: Embedder) -> Iterator["RayWorkers"]:
+def ray_workers(address: str, embedder: Embedder, families: Families) -> Iterator["RayWorkers"]:
     """A program that is already connected to Ray keeps its connection."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray = require_extra("ray", "ray")
@@ -50,7 +51,7 @@ def ray_workers(address: str, embedder: Embedder) -> Iterator["RayWorkers"]:
             f"No Ray cluster answers at {address} ({error}); give its head's HOST:PORT, or auto on one of its machines."
         ) from error
     try:
-        yield RayWorkers(ray, embedder)
+        yield RayWorkers(ray, embedder, families)
     finally:
         if connects:
             ray.shutdown()
@@ -66,8 +67,8 @@ def _require_listening(address: str) -> None:
 
 
 class RayWorkers:
-    def __init__(self, ray: Any, embedder: Embedder) -> None:
-        self._ray, self._export, self._stopped = ray, embedder.export, False
+    def __init__(self, ray: Any, embedder: Embedder, families: Families) -> None:
+        self._ray, self._export, self._families, self._stopped = ray, embedder.export, families, False
         if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
             raise ClusterError("The Ray cluster has no CPU to give; add a worker to it.")
         self.width = 2 * cpus + 1
@@ -97,7 +98,7 @@ class RayWorkers:
 
     def read(self, source: Source, chunking: Chunking) -> Document:
         try:
-            document: Document = self.result(self.submit(_read, source, chunking))
+            document: Document = self.result(self.submit(_read, source, self._families, chunking))
         except ClusterError as error:
             if isinstance(error.__cause__, self._ray.exceptions.WorkerCrashedError):
                 raise reader_failed(source, timed_out=False) from error
@@ -146,11 +147,11 @@ def _on_worker(version: str, export: Export, model: list[Any], task: Callable[..
         return error
 
 
-def _read(export: Export, source: Source, chunking: Chunking) -> Document | KgError:
+def _read(export: Export, source: Source, families: Families, chunking: Chunking) -> Document | KgError:
     """A reader that hangs ends its worker, which Ray replaces."""
     faulthandler.dump_traceback_later(time_limit(source), exit=True, file=2)
     try:
-        return read_document(source, export.folder, chunking)
+        return read_or_explain(source, families, export.folder, chunking)
     finally:
         faulthandler.cancel_dump_traceback_later()
 

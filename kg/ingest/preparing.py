@@ -12,13 +12,13 @@ from kg.errors import ModelError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.graph.model import Document
-from kg.graph.store.change import Change
-from kg.graph.store.documents import Documents
-from kg.graph.store.records import passage_key
 from kg.ingest.files import read_source
-from kg.ingest.vectors import code_vectors, embed_chunks
 from kg.models.embedder import Embedder
 from kg.schema import Stated
+from kg.store.change import Change
+from kg.store.graph import Graph
+from kg.store.properties import passage_key
+from kg.store.vectors import code_vectors, embed_chunks
 
 
 class Task(NamedTuple):
@@ -40,8 +40,8 @@ class Workers(Protocol):
 
 
 class Preparer:
-    def __init__(self, workers: Workers, for_code: Embedder | None, documents: Documents, chunking: Chunking) -> None:
-        self._workers, self._for_code, self._documents, self._chunking = workers, for_code, documents, chunking
+    def __init__(self, workers: Workers, for_code: Embedder | None, graph: Graph, chunking: Chunking) -> None:
+        self._workers, self._for_code, self._graph, self._chunking = workers, for_code, graph, chunking
         self._counts: list[int] = []
         self._stopped = False
         # Files of like content that are under way together take turns, so that no text is embedded twice.
@@ -91,7 +91,7 @@ class Preparer:
         progress(0)
         document = self._workers.read(read_source(path, password, stated), self._chunking)
         # What a language model wrote for a passage was paid for, and still holds.
-        if generated := self._documents.generated_attributes(reread) if reread else {}:
+        if generated := self._graph.generated_attributes(reread) if reread else {}:
             for chunk in document.chunks:
                 chunk.attributes |= generated.get(passage_key(chunk), {})
         with self._turns[document.root.doc_id, document.root.title]:
@@ -99,14 +99,14 @@ class Preparer:
             with _failing_alone(self._workers.embedder):
                 vectors, count = embed_chunks(document.chunks, self._workers.embedder, self._known, progress)
             with _failing_alone(self._for_code):
-                of_code = code_vectors(document.chunks, self._for_code, self._documents)
+                of_code = code_vectors(document.chunks, self._for_code, self._graph)
             self._unwritten[path] = change = Change(document, None, vectors, of_code)
         self._counts.append(count)
         return change
 
     def _known(self, keys: list[str]) -> dict[str, str]:
         waiting = {key: text for change in list(self._unwritten.values()) for key, text in change.vectors.values()}
-        return waiting | self._documents.known_vectors(keys)
+        return waiting | self._graph.known_vectors(keys)
 
 
 @contextlib.contextmanager

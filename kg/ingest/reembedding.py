@@ -5,43 +5,40 @@ can finish the swap.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
-
-import numpy as np
 
 from kg.concepts.build import with_vectors
 from kg.errors import ModelError
-from kg.graph.store import records
-from kg.ingest.report import Progress
-from kg.ingest.store import Store
-from kg.ingest.vectors import Vectors, embed_chunks
 from kg.models.embedder import Embedder
-from kg.retrieval.index import Index
-from kg.retrieval.snapshot import GENERATED
-from kg.schema import Chunk
+from kg.schema import Progress
+from kg.store.index import Index
+from kg.store.properties import Embedded, Vectors, vectors_from, vectors_text
+from kg.store.record import ModelName
+from kg.store.store import Store
+from kg.store.vectors import embed_chunks
 
 
 def adopt(store: Store, embedder: Embedder, progress: Progress, known: Mapping[str, str] | None = None) -> str:
     """Embed the library with a model, and return the name that the store has for it. `known` has its vectors by key."""
     embedder.check()
-    with store.writing(staging=True) as record:
-        if embedder.export.identity == record["embedder_identity"]:
-            return str(record["embedder"])
-        name = store.models.keep(embedder.export)
-        earlier = [*record.get("earlier_embedders", []), [record["embedder"], record["embedder_identity"]]]
-        _swap(store, embedder, name, earlier, progress, known or {})
-    return name
+    with store.writing(staging=True) as (record, graph):
+        if embedder.export.identity == record.embedder_identity:
+            return record.embedder
+        model = ModelName(store.models.keep(embedder.export), embedder.export.identity)
+        graph.stage(_new_vectors(store, embedder, progress, known or {}))
+        store.commit_staged(model, (*record.earlier_embedders, ModelName(record.embedder, record.embedder_identity)))
+    return model.name
 
 
 def go_back(store: Store, progress: Progress) -> str:
-    with store.writing(staging=True) as record:
-        if not record.get("earlier_embedders"):
-            raise ModelError(f"The store {store.location} has had no embedder but {record['embedder']}.")
-        *earlier, (name, identity) = record["earlier_embedders"]
-        _swap(store, store.models.load(name, identity), name, earlier, progress, {})
-    if all(record["embedder"] != kept for kept, _ in [*earlier, (name, identity)]):
-        store.models.drop(record["embedder"])
-    return str(name)
+    with store.writing(staging=True) as (record, graph):
+        if not record.earlier_embedders:
+            raise ModelError(f"The store {store.location} has had no embedder but {record.embedder}.")
+        last = record.earlier_embedders[-1]
+        graph.stage(_new_vectors(store, store.models.load(*last), progress, {}))
+        store.commit_staged(last, record.earlier_embedders[:-1])
+    if all(record.embedder != kept.name for kept in record.earlier_embedders):
+        store.models.drop(record.embedder)
+    return last.name
 
 
 def embed_library(
@@ -60,19 +57,14 @@ def embed_library(
     return vectors
 
 
-def _swap(
-    store: Store, embedder: Embedder, name: str, earlier: list[Any], progress: Progress, known: Mapping[str, str]
-) -> None:
+def _new_vectors(store: Store, embedder: Embedder, progress: Progress, known: Mapping[str, str]) -> Vectors:
     with store.frozen(as_held=True) as index:
-        vectors = embed_library(index, embedder, known, lambda done: progress(done, "Embedding the library"))
-
-        def vectors_of(chunk: Chunk) -> np.ndarray:
-            return records.vectors_from(vectors.get(chunk.chunk_id, ("", ""))[1])
-
-        concepts = [("", chunk) for chunk in index.snapshot.chunks(f"document = {GENERATED}")]
-        for made in with_vectors(index, embedder, concepts, vectors_of):
-            vectors[made.chunk.chunk_id] = "", records.vectors_text(made.vector[None])
-        names = index.snapshot.select(f"SELECT id FROM chunks WHERE document > 0 OR document = {GENERATED}")
-    # A chunk with no passage must not keep a vector of the old model either.
-    store.documents.update_chunks([{"chunk_id": own, "_staged": list(vectors.get(own, ("", "")))} for (own,) in names])
-    store.commit_staged(name, embedder.export.identity, earlier)
+        # A chunk with no passage must not keep a vector of the old model either.
+        vectors = {chunk.chunk_id: Embedded("", "") for chunk in index.snapshot.file_chunks()}
+        vectors |= embed_library(index, embedder, known, lambda done: progress(done, "Embedding the library"))
+        concepts = [("", chunk) for chunk in index.snapshot.generated_chunks()]
+        for made in with_vectors(
+            index, embedder, concepts, lambda chunk: vectors_from(vectors[chunk.chunk_id].vectors)
+        ):
+            vectors[made.chunk.chunk_id] = Embedded("", vectors_text(made.vector[None]))
+    return vectors

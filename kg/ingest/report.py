@@ -1,18 +1,10 @@
 """What an add did."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kg.errors import UnreadableFileError
-from kg.retrieval.index import Index
-
-# Called with the share of the work that is done, and the file or the stage at hand.
-Progress = Callable[[float, str], None]
-
-
-def quietly(done: float, name: str) -> None:
-    """Progress that is not shown."""
+from kg.store.index import Index
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,13 +66,10 @@ class AddReport:
             for name in ("pages", "chunks", "fields")
             for total in [sum(getattr(added, name) for added in self.added)]
         )
-        added = f"Added {len(self.added)} file{'s' * (len(self.added) != 1)}" + (
-            f" ({', '.join(totals)})" if self.added else ""
-        )
-        return (
-            "; ".join([f"{added} in {self.seconds:.1f} s", *(f"{count} {name}" for name, count in (+counts).items())])
-            + "."
-        )
+        added = "Added 1 file" if len(self.added) == 1 else f"Added {len(self.added)} files"
+        added += f" ({', '.join(totals)})" if self.added else ""
+        others = "".join(f"; {count} {name}" for name, count in (+counts).items())
+        return f"{added} in {self.seconds:.1f} s{others}."
 
 
 class AddError(UnreadableFileError):

@@ -21,8 +21,10 @@ import loky
 from kg.errors import KgError, UnreadableFileError
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
+from kg.family import Families
 from kg.forking import abandon
 from kg.graph.model import Document
+from kg.ingest.reading import read_document
 from kg.models.embedder import Embedder
 from kg.models.runtime import cores, count_tokens, load_tokenizer
 
@@ -47,17 +49,17 @@ os.register_at_fork(after_in_child=_forget_workers)
 
 
 class LocalWorkers:
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder, families: Families) -> None:
         # Embedding is most of the work, and takes whatever the readers leave of the cores.
         readers = max(1, cores() // 2)
-        self.embedder, self.width = embedder, readers + 2
+        self.embedder, self.width, self._families = embedder, readers + 2, families
         self._readers, self._stopped = threading.Semaphore(readers), False
 
     def read(self, source: Source, chunking: Chunking) -> Document:
         with self._readers:
             if self._stopped:
                 raise CancelledError
-            return _read_in_worker(source, self.embedder.export.folder, chunking)
+            return _read_in_worker(source, self._families, self.embedder.export.folder, chunking)
 
     def stop(self) -> None:
         self._stopped = True
@@ -73,7 +75,7 @@ def reader_failed(source: Source, *, timed_out: bool) -> UnreadableFileError:
     return UnreadableFileError(f"{cause}; it may be damaged, so export it again")
 
 
-def _read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document:
+def _read_in_worker(source: Source, families: Families, model: Path, chunking: Chunking) -> Document:
     try:
         worker = _idle.get_nowait()
     except queue.Empty:
@@ -82,7 +84,8 @@ def _read_in_worker(source: Source, model: Path, chunking: Chunking) -> Document
         )
     _busy.add(worker)
     try:
-        result: Document | KgError = _submit(worker, read_document, source, model, chunking).result(time_limit(source))
+        reading = _submit(worker, read_or_explain, source, families, model, chunking)
+        result: Document | KgError = reading.result(time_limit(source))
     except (loky.BrokenProcessPool, TimeoutError) as error:
         worker.shutdown(wait=False, kill_workers=True)
         raise reader_failed(source, timed_out=isinstance(error, TimeoutError)) from error
@@ -125,14 +128,11 @@ def _end_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def read_document(source: Source, model: Path, chunking: Chunking) -> Document | KgError:
-    from kg.extraction.document import extract
-    from kg.graph.build import build_document
-
+def read_or_explain(source: Source, families: Families, model: Path, chunking: Chunking) -> Document | KgError:
     # Nearly all that a reader makes is kept, so each collection would walk a growing heap and free nothing.
     gc.disable()
     try:
-        return build_document(extract(source, _counter(model), chunking))
+        return read_document(source, families, _counter(model), chunking)
     except KgError as error:
         return error
     except RecursionError:

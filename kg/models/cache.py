@@ -13,7 +13,7 @@ from typing import Literal
 import platformdirs
 
 from kg.errors import ModelError
-from kg.schema import slug
+from kg.text.plain import slug
 
 Job = Literal["embed", "score"]
 

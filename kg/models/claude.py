@@ -38,16 +38,16 @@ class Request[Reply: BaseModel]:
     sources: tuple[str, ...] = ()
 
 
-class Memory(Protocol):
+class ReplyCache(Protocol):
     def note_sources(self, sources: dict[str, tuple[str, ...]]) -> None: ...
 
-    def recall(self, table: str, keys: list[str] | None = None) -> dict[str, str]: ...
-    def remember(self, table: str, values: dict[str, str | None]) -> None: ...
+    def get(self, table: str, keys: list[str] | None = None) -> dict[str, str]: ...
+    def put(self, table: str, values: dict[str, str | None]) -> None: ...
 
 
 class Client:
-    def __init__(self, settings: Claude, memory: Memory) -> None:
-        self.settings, self.usage, self._memory = settings, Usage(), memory
+    def __init__(self, settings: Claude, cache: ReplyCache) -> None:
+        self.settings, self.usage, self._cache = settings, Usage(), cache
         self._reserved = 0.0
         self._budget = threading.Condition()
         self._fatal = ""
@@ -55,7 +55,7 @@ class Client:
     def estimate(self, requests: Iterable[Request[Any]]) -> tuple[int, float]:
         """How many of the requests have no saved reply, and about what those will cost."""
         keyed = {self._key(request): request for request in requests}
-        saved = self._memory.recall("replies", list(keyed))
+        saved = self._cache.get("replies", list(keyed))
         prefixes, dollars = set(), 0.0
         for request in (request for key, request in keyed.items() if key not in saved):
             prefix = _json(request.prefix)
@@ -67,9 +67,9 @@ class Client:
     def run[Reply: BaseModel](self, requests: list[Request[Reply]]) -> list[Reply | None]:
         """A reply for each request, or None where that one failed."""
         keys = [self._key(request) for request in requests]
-        self._memory.note_sources({key: request.sources for key, request in zip(keys, requests, strict=True)})
+        self._cache.note_sources({key: request.sources for key, request in zip(keys, requests, strict=True)})
         self._collect_batches()
-        saved = self._memory.recall("replies", keys)
+        saved = self._cache.get("replies", keys)
         todo = {key: request for key, request in zip(keys, requests, strict=True) if key not in saved}
         self.usage.from_cache += len(saved)
         if todo and self.settings.batch:
@@ -78,7 +78,7 @@ class Client:
             self._send_all(todo)
         if self._fatal:
             raise LlmError(self._fatal)
-        saved |= self._memory.recall("replies", list(todo))
+        saved |= self._cache.get("replies", list(todo))
         return [self._parse(request, saved.get(key)) for key, request in zip(keys, requests, strict=True)]
 
     @functools.cached_property
@@ -141,14 +141,14 @@ class Client:
                 return self._fail("the batch was not accepted", len(batch) + len(waiting))
             if not made:
                 return self._fail("the spending cap was reached", len(waiting))
-            self._memory.remember("batches", {made.id: self.settings.model})
+            self._cache.put("batches", {made.id: self.settings.model})
             self._collect_batches()
 
     def _collect_batches(self) -> None:
         """Wait for the batches that were paid for, by this run or by one that was cut short."""
         import anthropic
 
-        for batch_id in self._memory.recall("batches"):
+        for batch_id in self._cache.get("batches"):
             batches, pause = self._sdk.messages.batches, _POLL_SECONDS[0]
             try:
                 while batches.retrieve(batch_id).processing_status != "ended":
@@ -164,12 +164,12 @@ class Client:
                 raise LlmError(
                     f"The batch {batch_id} cannot be read now ({type(error).__name__}); run this again to collect it."
                 ) from error
-            self._memory.remember("batches", {batch_id: None})
+            self._cache.put("batches", {batch_id: None})
 
     def _keep(self, key: str, message: Any) -> None:
         """A reply that was paid for is saved even if it is of no use, so that it is not paid for again."""
         text = "".join(block.text for block in message.content if block.type == "text")
-        self._memory.remember("replies", {key: json.dumps([message.stop_reason, text])})
+        self._cache.put("replies", {key: json.dumps([message.stop_reason, text])})
         used, usage = message.usage, self.usage
         written, read = used.cache_creation_input_tokens or 0, used.cache_read_input_tokens or 0
         with self._budget:

@@ -38,7 +38,7 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TrainingRun:
     loss: str
     learning_rate: float
     seed: int
@@ -48,7 +48,7 @@ class Run:
     on_step: Callable[[int, float], None]
 
 
-def finetune(base: Export, batches: list[Batch], run: Run, output: Path) -> int:
+def finetune(base: Export, batches: list[Batch], run: TrainingRun, output: Path) -> int:
     """Go on from the last checkpoint, save the model, and return the steps done. A GPU is used if there is one."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -116,7 +116,7 @@ class _Trainer(SentenceTransformerTrainer):  # type: ignore[misc]
 
 
 class _Watch(transformers.TrainerCallback):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: TrainingRun) -> None:
         self._run = run
         self._started = self._saved = time.monotonic()
 

@@ -1,1 +1,1 @@
-"""The index, reading a query, ranking, expansion along edges, and merging chunks into hits."""
+"""Reading a query, ranking, expansion along edges, merging chunks into hits, and looking up the graph."""

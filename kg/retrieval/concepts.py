@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.errors import NotFoundError
+from kg.family import family_of
 from kg.graph.topics import topic_key
-from kg.names import display_name
-from kg.retrieval.index import Index
-from kg.retrieval.passages import terms
 from kg.retrieval.ranking import score_of
-from kg.retrieval.snapshot import GENERATED
-from kg.schema import TAX_DOC_TYPES, Chunk, Concept
+from kg.schema import Chunk, Concept
+from kg.store.index import Index
+from kg.text.terms import terms
 
 _CANDIDATES, _SHOWN = 12, 2
 # A concept's best source must stand this close to the best passage, in the units of the passages' scores.
@@ -39,7 +38,7 @@ def matching_concepts(
         sources = index.sources_of(chunk) if chunk else []
         if not chunk or not sources or not all(allowed[at] for source in sources for at in index.rows_of(source)):
             continue
-        title = {term: index.rarity(term) for term in terms(chunk.title)}
+        title = {term: index.idf(term) for term in terms(chunk.title)}
         named = sum(title[term] for term in asked & title.keys()) / max(sum(title.values()), 1e-6)
         own = sorted((score_of(index, scores, source) for source in sources), reverse=True)
         is_named = named > 0.7 and own[0] > best - _NEAR_IF_NAMED
@@ -52,29 +51,16 @@ def matching_concepts(
 def as_concept(index: Index, chunk: Chunk) -> Concept:
     sources = index.sources_of(chunk)
     report = json.loads(chunk.attributes.get("report", "null"))
-    scope = [
-        display_name(chunk.doc_id) if chunk.doc_type in TAX_DOC_TYPES else (chunk.breadcrumb or [chunk.title])[0],
-        *chunk.breadcrumb[1:],
-    ]
+    scope, score = [family_of(chunk).document_title(chunk), *chunk.breadcrumb[1:]], chunk.faithfulness_score or 0
+    written_by = chunk.attributes["written_by"]
     return Concept(
-        chunk.chunk_id,
-        chunk.role or "concept",
-        chunk.title,
-        scope,
-        chunk.text,
-        sources,
-        chunk.faithfulness_score or 0,
-        chunk.attributes["written_by"],
-        report,
+        chunk.chunk_id, chunk.role or "concept", chunk.title, scope, chunk.text, sources, score, written_by, report
     )
 
 
 def all_concepts(index: Index, name: str | None) -> list[Concept]:
     """Every concept and summary, or those with an id or a title. Failing that, those with its words in their title."""
-    chunks = sorted(
-        index.snapshot.chunks(f"document = {GENERATED}"),
-        key=lambda chunk: (chunk.role, chunk.title.lower(), chunk.chunk_id),
-    )
+    chunks = sorted(index.snapshot.generated_chunks(), key=lambda chunk: (chunk.role, chunk.title.lower()))
     if name is not None:
         exact = [chunk for chunk in chunks if name == chunk.chunk_id or topic_key(name) == topic_key(chunk.title)]
         chunks = exact or [chunk for chunk in chunks if terms(name) and set(terms(name)) <= set(terms(chunk.title))]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from kg.errors import QueryError
-from kg.names import display_name
-from kg.schema import CODE, RECORDS, THREAD, TRANSCRIPT, Chunk, HeldBack, Hit, Results
+from kg.family import family_of
+from kg.schema import Chunk, HeldBack, Hit, Results
+from kg.store.index import Index
 
 
 class Context(str):
@@ -15,7 +16,7 @@ class Context(str):
     held_back: list[HeldBack]
 
 
-def as_context(hits: Results, budget: int, count: Callable[[str], int], position: Callable[[Hit], int]) -> Context:
+def as_context(index: Index, hits: Results, budget: int, count: Callable[[str], int]) -> Context:
     """The best hits that fit, whole. The best file comes first, and each file's hits in its own order."""
     kept, left, costs = [], budget, [count(_quoted(len(hits), hit) + "\n\n") for hit in hits]
     if min(costs, default=budget) > budget:
@@ -25,7 +26,7 @@ def as_context(hits: Results, budget: int, count: Callable[[str], int], position
             kept.append(hit)
             left -= cost
     files = list(dict.fromkeys(hit.source for hit in kept))
-    kept.sort(key=lambda hit: (files.index(hit.source), position(hit)))
+    kept.sort(key=lambda hit: (files.index(hit.source), (index.chunk(hit.chunk_ids[0]) or Chunk("")).position))
     context = Context("\n\n".join(_quoted(number, hit) for number, hit in enumerate(kept, 1)))
     context.hits, context.held_back = kept, hits.held_back
     return context
@@ -51,28 +52,7 @@ def _place_of(twin: Hit, hit: Hit) -> str:
     return f"{place}, under “{twin.title}”" if twin.title and twin.title != hit.title else place
 
 
-def pages_label(pages: list[int]) -> str:
-    return "" if not pages else f"p. {pages[0]}" if len(pages) == 1 else f"pp. {', '.join(map(str, pages))}"
-
-
 def citation(item: Chunk | Hit) -> str:
     """Where a chunk or hit stands: "Form 1099-DIV (2024-01), recipient instructions, f1099div.pdf, p. 5"."""
-    kind = item.doc_type.replace("_", " ") if item.doc_type.endswith("instructions") else ""
-    name = item.doc_id if item.doc_type in ("document", "paper") else display_name(item.doc_id)
-    name += f" ({item.revision})" if item.revision else ""
     facts = item.metadata if isinstance(item, Hit) else item.attributes
-    place = pages_label(item.pages)
-    if item.doc_type == RECORDS:
-        name = f"Record {facts.get('record_id', '')}"
-    elif item.doc_type == THREAD and "post_number" in facts:
-        name, kind = (
-            f"{facts['author'] or 'Someone'} in post {facts['post_number']} of “{facts['topic']}”",
-            facts["date"],
-        )
-        if facts.get("posts_exported", 0) < facts.get("posts_total", 0):
-            place = f"which has {facts['posts_exported']} of {facts['posts_total']} posts"
-    elif item.doc_type == TRANSCRIPT:
-        name = ", ".join(filter(None, [facts.get("speaker"), facts.get("time")])) or name
-    elif item.doc_type == CODE and "line_start" in facts:
-        place = f"lines {facts['line_start']}–{facts['line_end']}"
-    return ", ".join(filter(None, [name, kind, Path(item.source).name, place]))
+    return ", ".join(filter(None, family_of(item).citation(item, facts, Path(item.source).name)))

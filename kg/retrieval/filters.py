@@ -12,12 +12,13 @@ import numpy as np
 from anyascii import anyascii
 
 from kg.errors import QueryError
-from kg.graph.store.records import Entry
-from kg.names import display_name, doc_key
-from kg.retrieval.editions import is_dated
-from kg.retrieval.index import Facet, Index
+from kg.family import family_of
 from kg.retrieval.query import Query
-from kg.schema import TAX_DOC_TYPES, Concept, Metadata, year_of
+from kg.schema import Concept, Metadata, year_of
+from kg.store.editions import is_dated
+from kg.store.index import Facet, Index
+from kg.store.properties import Entry
+from kg.text.plain import match_key
 
 ATTRIBUTES = ("doc_id", "doc_type", "section_type", "level", "source", "revision", "year")
 
@@ -118,7 +119,14 @@ def _matching(library: list[Candidate], key: str, wanted: Any) -> list[Candidate
         keys |= {name for c in library for name in ("author", "speaker") if c.facet.values[name]}
         names = [*ATTRIBUTES, *sorted(keys.difference(ATTRIBUTES))]
         raise QueryError(f"There is no filter {key!r}; use one of: {', '.join(names)}.")
-    accepted = {value for value in known if is_named(key, value, str(wanted))}
+    if key == "doc_id":
+        accepted = {
+            c.facet.values[key]
+            for c in library
+            if goes_by(c.facet.values[key], c.facet.values["doc_type"], str(wanted))
+        }
+    else:
+        accepted = {value for value in known if _is_named(key, value, str(wanted))}
     if not accepted:
         choices = sorted(known - {""})
         shown = choices if len(choices) <= 12 else difflib.get_close_matches(str(wanted), choices, 8, 0)
@@ -131,21 +139,20 @@ def _matching(library: list[Candidate], key: str, wanted: Any) -> list[Candidate
     return [candidate for candidate in library if accepted.intersection(_values(candidate, key))]
 
 
-def is_named(key: str, value: str, wanted: str) -> bool:
-    if key == "doc_id":
-        return doc_key(wanted) in (
-            doc_key(value),
-            doc_key(display_name(value)),
-            doc_key(display_name(value).partition(" (")[0]),
-        )
+def goes_by(doc_id: str, doc_type: str, name: str) -> bool:
+    """Whether a name is a document's id, or its name as printed with or without what follows in brackets."""
+    printed = family_of(doc_type).display_name(doc_id)
+    return match_key(name) in map(match_key, (doc_id, printed, printed.partition(" (")[0]))
+
+
+def _is_named(key: str, value: str, wanted: str) -> bool:
     if key == "source":
         return Path(value).name == wanted or Path(value).is_relative_to(Path(wanted).expanduser().resolve())
     if key in ("author", "authors", "speaker"):
-        return set(anyascii(wanted).lower().replace(",", " ").split()) <= set(
-            anyascii(value).lower().replace(",", " ").split()
-        )
+        typed, printed = (set(anyascii(name).lower().replace(",", " ").split()) for name in (wanted, value))
+        return typed <= printed
     if key in ("doc_type", "section_type", "level"):
-        return doc_key(value) == doc_key(wanted)
+        return match_key(value) == match_key(wanted)
     if key in ("status", "type", "category", "language"):
         return value.casefold() == wanted.casefold()
     return value == wanted or (value in ("True", "False") and value.lower() == wanted)
@@ -177,24 +184,24 @@ def _of_date(
 
 
 def _lasts_until(index: Index, facet: Facet, date: str) -> bool:
-    """A tax document holds until its next edition. A paper, or someone's return, is of its own year alone."""
+    """An edition holds until the next. A paper, or someone's return, is of its own year alone."""
     entry, revision = facet.entry, facet.values["revision"]
     if revision > f"{date}-99":
         return False
-    if revision.startswith(date) or entry.root.doc_type not in TAX_DOC_TYPES:
+    if revision.startswith(date) or not family_of(entry.root).has_editions:
         return revision.startswith(date)
     return revision in ("", date[:4]) or len(revision) > 4 or index.editions.publication(entry) is not None
 
 
 def _issued_by(candidates: Iterable[Candidate], date: str) -> set[str]:
-    """The documents, less the tax documents that are later than a date."""
+    """The documents, less the editions that are later than a date."""
     return {c.document for c in candidates if c.facet.values["revision"] <= f"{date}-99" or not is_dated(c.facet.entry)}
 
 
 def _preferred(index: Index, candidates: list[Candidate], query: Query | None) -> set[str]:
     """With no filter on the date: the latest editions, or those of each year that the query names."""
     editions, everything = index.editions, {candidate.document for candidate in candidates}
-    chosen = set() if query and query.names_a_tax_year else editions.latest(everything)
+    chosen = set() if query and query.names_an_edition else editions.latest(everything)
     for year in query.years if query else ():
         issued = _issued_by(candidates, str(year))
         chosen |= editions.latest(issued)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from kg.retrieval.filters import Selection
-from kg.retrieval.index import Index
 from kg.retrieval.ranking import best_rows
 from kg.schema import HeldBack, Hit
+from kg.store.index import Index
 
 
 def held_back(index: Index, selection: Selection, scores: np.ndarray, hits: list[Hit]) -> list[HeldBack]:

@@ -7,17 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kg.graph.model import document_of
-from kg.graph.store.records import GENERATED_ATTRIBUTES
 from kg.retrieval.concepts import summary_above
 from kg.retrieval.filters import Selection
-from kg.retrieval.index import Index
 from kg.retrieval.merging import Run, words_in
-from kg.retrieval.passages import parts
 from kg.retrieval.ranking import Match
 from kg.retrieval.twins import Twins
-from kg.schema import MAX_HIT_WORDS, Chunk, Hit, Metadata
-from kg.tables import LAYOUT_ATTRIBUTES, excerpt, table_of
+from kg.schema import MAX_HIT_WORDS, Chunk, Hit, Metadata, document_of
+from kg.store.index import Index
+from kg.store.passages import parts
+from kg.store.properties import GENERATED_ATTRIBUTES
+from kg.text.tables import LAYOUT_ATTRIBUTES, excerpt, table_of
 
 _MOST_TWINS = 1000
 _SECOND_GROUP_REACH = 2.5
@@ -96,12 +95,9 @@ def _facts(index: Index, run: Run) -> Metadata:
         for name, value in (index.entry_of(best).root.attributes | best.attributes).items()
         if name not in ("abstract", *GENERATED_ATTRIBUTES, *LAYOUT_ATTRIBUTES)
     }
-    for name, chunks in (
-        ("speaker", run.chunks),
-        ("time", run.chunks),
-        ("line_start", run.chunks),
-        ("line_end", run.chunks[::-1]),
-    ):
+    # These are of the hit's start, or of its end, and not of its best chunk.
+    for name in ("speaker", "time", "line_start", "line_end"):
+        chunks = run.chunks[::-1] if name == "line_end" else run.chunks
         facts |= next(({name: chunk.attributes[name]} for chunk in chunks if name in chunk.attributes), {})
     return facts
 
@@ -116,7 +112,8 @@ def _joined(chunks: list[Chunk]) -> str:
     text, last = "", 0
     for chunk in filter(lambda chunk: chunk.text, chunks):
         gap = chunk.attributes["line_start"] - last if "line_start" in chunk.attributes else 1
-        text, last = text + "\n" * gap * bool(text) + chunk.text, chunk.attributes.get("line_end", 0)
+        text = text + "\n" * gap + chunk.text if text else chunk.text
+        last = chunk.attributes.get("line_end", 0)
     return text
 
 

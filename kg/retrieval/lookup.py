@@ -1,20 +1,24 @@
 """The questions that people ask of the graph, answered from the snapshot without loading all of it."""
 
+import itertools
 import re
-from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kg.errors import NotFoundError, QueryError
-from kg.retrieval.filters import is_named, select
-from kg.retrieval.index import Index
-from kg.retrieval.snapshot import EXTERNAL, USER
+from kg.family import family_of
+from kg.retrieval.filters import goes_by, select
 from kg.rules import rules_version
-from kg.schema import EDGE_TYPES, Chunk, Edge, Hit, slug
+from kg.schema import EDGE_TYPES, Chunk, Concept, Edge, Hit, document_of
+from kg.store.index import Index
+from kg.text.fields import FIELD_KINDS
+from kg.text.plain import slug
 
-_READING_ORDER = {"form": 0, "filer_instructions": 1, "recipient_instructions": 2}
+# A chunk or its id, a hit or a concept; and one or several of those.
+Item = str | Chunk | Hit | Concept
+Shown = Item | Iterable[Item]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,22 +52,22 @@ def outline(index: Index, name: str) -> list[Chunk]:
         for entry in index.entries.values()
         if name == entry.root.chunk_id
         or any(Path(path).name == name or Path(path) == Path(name).absolute() for path in entry.files)
-        or any(facet.entry is entry and is_named("doc_id", facet.values["doc_id"], name) for facet in index.facets)
+        or any(f.entry is entry and goes_by(f.values["doc_id"], f.values["doc_type"], name) for f in index.facets)
     ]
     if not entries:
         raise NotFoundError(f"There is no chunk, document or file {name!r}; `kg stats` lists the documents.")
     headed = [c for entry in entries for c in index.chunks_of(entry) if c.title]
     # Of a file with several forms, only the one that is named.
-    own = [c for c in headed if "form_in_file" not in c.attributes or is_named("doc_id", c.doc_id, name)]
-    return own if any(is_named("doc_id", c.doc_id, name) for c in headed) else headed
+    own = [c for c in headed if "form_in_file" not in c.attributes or goes_by(c.doc_id, c.doc_type, name)]
+    return own if any(goes_by(c.doc_id, c.doc_type, name) for c in headed) else headed
 
 
 def steps(index: Index, start: Chunk, *, inward: bool, edge_types: Collection[str] | None = None) -> list[Step]:
     edge_types = [edge_types] if isinstance(edge_types, str) else edge_types
     unknown = set(edge_types or ()) - set(EDGE_TYPES)
-    if unknown and (unknown := unknown - index.user_edge_types):
+    if unknown and (unknown := unknown - index.snapshot.user_edge_types()):
         raise QueryError(f"There is no edge type {min(unknown)!r}; use any of: {', '.join(EDGE_TYPES)}.")
-    edges = index.snapshot.edges("end = ?" if inward else "start = ?", start.chunk_id)
+    edges = (index.snapshot.edges_to if inward else index.snapshot.edges_from)(start.chunk_id)
     found = [
         Step(e, far)
         for e in edges
@@ -79,109 +83,53 @@ def field(index: Index, doc_id: str, name: str, revision: int | str | None) -> l
     facets = select(index, {"doc_id": doc_id} | ({"revision": revision} if revision else {})).facets
     allowed = {(facet.entry.root.chunk_id, facet.values["doc_id"]) for facet in facets}
     typed = slug(str(name), "_")
-    number = re.sub(r"^(?:box|line|item|step)_?|(?<=\d)_(?=[a-z]$)", "", typed)
-    for names in ([typed], [f"{kind}_{number}" for kind in ("box", "line", "item", "step")]):
+    number = re.sub(rf"^(?:{'|'.join(FIELD_KINDS)})_?|(?<=\d)_(?=[a-z]$)", "", typed)
+    for names in ([typed], [f"{kind}_{number}" for kind in FIELD_KINDS]):
         entries = {
             c.chunk_id: c
             for canonical in names
             for c in index.field_chunks(canonical)
-            if (c.chunk_id.partition(":")[0], c.doc_id) in allowed
+            if (document_of(c.chunk_id), c.doc_id) in allowed
         }
         for entry in list(entries.values()):
             entries |= {
                 step.chunk.chunk_id: step.chunk
                 for step in steps(index, entry, inward=False, edge_types=["same_field"])
-                if len(entry.canonical_ids) == 1 and entry.doc_type == "form"
+                if len(entry.canonical_ids) == 1 and family_of(entry).is_label(entry)
             }
         if entries:
-            return sorted(entries.values(), key=lambda c: (_READING_ORDER.get(c.doc_type, 9), c.source, c.position))
+            return sorted(entries.values(), key=lambda c: (_rank_of_type(c), c.source, c.position))
     raise NotFoundError(f"{doc_id} has no field {name!r}; `kg show {doc_id!r}` lists its fields.")
 
 
-def parts(index: Index, entries: list[Chunk]) -> list[Step]:
-    """What an amount includes, and what those include, as any of the form's documents state it. Nearest first."""
-    found: dict[tuple[str, ...], Step] = {}
-    seen = {(entry.doc_id, *entry.canonical_ids) for entry in entries}
-    queue = deque(entries)
-    while queue:
-        whole = queue.popleft()
-        twins = [
-            step.chunk
-            for step in steps(index, whole, inward=False, edge_types=["same_field"])
-            if step.chunk.canonical_ids == whole.canonical_ids
-        ]
-        for step in (
-            step for entry in [whole, *twins] for step in steps(index, entry, inward=False, edge_types=["includes"])
-        ):
-            if (name := (step.chunk.doc_id, *step.chunk.canonical_ids)) not in seen:
-                seen.add(name)
-                found[name] = step
-                queue.append(step.chunk)
-    return list(found.values())
+def _rank_of_type(chunk: Chunk) -> int:
+    """A family lists its types in the order in which they are read."""
+    return [*family_of(chunk).doc_types, chunk.doc_type].index(chunk.doc_type)
 
 
-def neighbourhood(
-    index: Index, centres: list[Chunk], hops: int, edge_types: Collection[str] | None
-) -> tuple[list[Chunk], list[Edge]]:
-    chunks = {centre.chunk_id: centre for centre in centres}
-    frontier = centres
-    for _ in range(hops):
-        reached = [
-            step.chunk
-            for c in frontier
-            for inward in (False, True)
-            for step in steps(index, c, inward=inward, edge_types=edge_types)
-        ]
-        frontier = list({c.chunk_id: c for c in reached if c.chunk_id not in chunks}.values())
-        chunks |= {c.chunk_id: c for c in frontier}
-    edges = [step.edge for c in chunks.values() for step in steps(index, c, inward=False, edge_types=edge_types)]
-    return list(chunks.values()), [edge for edge in edges if edge.end in chunks]
+def chunks_in(index: Index, shown: Shown) -> list[Chunk]:
+    names = (item.chunk_ids if isinstance(item, Hit) else [getattr(item, "chunk_id", item)] for item in listed(shown))
+    return [chunk(index, str(name)) for name in itertools.chain.from_iterable(names)]
 
 
-def path(index: Index, start: Chunk, end: Chunk) -> list[Step]:
-    """A shortest way between two chunks, along edges in either direction, and not through an external node."""
-    ways: dict[str, list[Step]] = {start.chunk_id: []}
-    queue = deque([start.chunk_id])
-    while queue and end.chunk_id not in ways:
-        here = queue.popleft()
-        edges = index.snapshot.edges("start = ? OR end = ?", here, here)
-        for edge in sorted(edges, key=lambda edge: (edge.edge_type == "parent_of", edge.start != here)):
-            there = edge.end if edge.start == here else edge.start
-            if there not in ways and (
-                edge.edge_type not in ("external_ref", "derived_from")
-                or start.chunk_id == here
-                or there == end.chunk_id
-            ):
-                ways[there] = [*ways[here], Step(edge, chunk(index, there))]
-                queue.extend([there] if ways[there][-1].chunk.chunk_type != "external" else [])
-    if end.chunk_id not in ways:
-        raise NotFoundError(f"No edges lead from {start.chunk_id} to {end.chunk_id}.")
-    return ways[end.chunk_id]
+def listed(shown: Shown) -> list[Item]:
+    return [shown] if isinstance(shown, Item) else list(shown)
 
 
 def statistics(index: Index) -> dict[str, Any]:
-    query, superseded = index.snapshot.select, index.superseded()
-    record = index.snapshot.record() or {}
+    record, superseded = index.record, index.superseded()
     files = [
-        {
-            "source": source,
-            "chunk_id": root.chunk_id,
-            "doc_id": root.doc_id,
-            "doc_type": root.doc_type,
-            "revision": root.revision,
-        }
+        {"source": source, **{key: getattr(root, key) for key in ("chunk_id", "doc_id", "doc_type", "revision")}}
         | {"title": root.title, "chunks": entry.size, "metadata": file.metadata}
         | {"superseded_by": superseded.get(source, ""), "older_rules": entry.is_outdated}
         for entry in index.entries.values()
         for root in [entry.root]
         for source, file in entry.files.items()
     ]
-    level = "CASE WHEN document IN (?, ?) THEN 'external' ELSE json_extract(json, '$.level') END"
-    levels = Counter(dict(query(f"SELECT {level}, count(*) FROM chunks GROUP BY 1", EXTERNAL, USER)))
-    edge_types = dict(query("SELECT type, count(*) FROM edges GROUP BY 1 ORDER BY 2 DESC"))
+    levels, edge_types = index.snapshot.count_levels(), index.snapshot.count_edge_types()
     return {
-        **{key: record.get(key) for key in ("format", "embedder", "chunk_size", "chunk_overlap")},
-        "older_rules": record.get("rules") != rules_version() or any(file["older_rules"] for file in files),
+        **{key: getattr(record, key) for key in ("format", "embedder", "chunk_size", "chunk_overlap")},
+        "older_rules": record.rules != rules_version() or any(file["older_rules"] for file in files),
         "documents": len(index.entries),
         "chunks": levels.total() - levels["external"] - levels["concept"],
         "edges": sum(edge_types.values()),

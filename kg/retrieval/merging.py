@@ -7,19 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kg.retrieval.index import Index
+from kg.family import family_of
+from kg.retrieval import weights
 from kg.retrieval.ranking import Match, score_of
 from kg.retrieval.twins import Twins
 from kg.schema import MAX_HIT_WORDS, Chunk
-from kg.tables import table_words
-
-# A neighbour joins a hit if it scores within this of the hit's best chunk, and a little more within one section...
-REACH, REACH_IN_SECTION = 1.6, 0.5
-# ...and would itself be among the best so many words, or is nearly as good as that chunk.
-WORTH_WORDS, NEARLY = 2600, 0.5
-BRIDGE_WORDS = 20
-# A hit gains from its other matching chunks, and loses for being a bare label.
-SUPPORT, BARE_LABEL = 0.3, 0.7
+from kg.store.index import Index
+from kg.text.tables import table_words
 
 
 @dataclass(slots=True)
@@ -36,7 +30,7 @@ class Merger:
         self._shown: set[int | str] = set()
         words = itertools.accumulate(min(words_in(match.chunk), 200) for match in matches.values())
         self._cut = min(
-            m.score for m, total in zip(matches.values(), [0, *words], strict=False) if total <= WORTH_WORDS
+            m.score for m, total in zip(matches.values(), [0, *words], strict=False) if total <= weights.MERGE_TOP_WORDS
         )
 
     def runs(self) -> list[Run]:
@@ -71,7 +65,11 @@ class Merger:
         others = sum(
             math.exp(min(0, self._score(chunk) - match.score)) for chunk in run.chunks if chunk is not match.chunk
         )
-        run.score = match.score + SUPPORT * math.log1p(others) - BARE_LABEL * (run.words < 15)
+        run.score = (
+            match.score
+            + weights.SUPPORT_GAIN * math.log1p(others)
+            - (weights.BARE_LABEL_PENALTY if run.words < 15 else 0)
+        )
         return run
 
     def _group(self, run: Run) -> Run:
@@ -89,7 +87,9 @@ class Merger:
         passed: list[Chunk] = []
         words = 0
         while (
-            words <= BRIDGE_WORDS and len(passed) < 3 and (chunk := self._index.beside(edge, step * (len(passed) + 1)))
+            words <= weights.BRIDGE_WORDS
+            and len(passed) < 3
+            and (chunk := self._index.beside(edge, step * (len(passed) + 1)))
         ):
             words += words_in(chunk)
             alike = _belonging(chunk) == _belonging(edge)
@@ -103,16 +103,19 @@ class Merger:
             ):
                 break
             passed.append(chunk)
-            slack = REACH_IN_SECTION * ((chunk if step > 0 else edge).level == "paragraph")
-            least = max(run.best.score - REACH - slack, min(self._cut, run.best.score - NEARLY) - 0.6 * slack)
+            slack = weights.MERGE_SLACK_IN_SECTION if (chunk if step > 0 else edge).level == "paragraph" else 0
+            least = max(
+                run.best.score - weights.MERGE_GAP - slack,
+                min(self._cut, run.best.score - weights.MERGE_SMALL_GAP) - 0.6 * slack,
+            )
             if (margin := self._score(chunk) - least) >= 0:
                 return margin, step, passed
         return None
 
 
 def _belonging(chunk: Chunk) -> tuple[object, ...]:
-    """A hit stays within one record or one form, or within what one author wrote in one post."""
-    within = (chunk.attributes.get(name) for name in ("record_id", "form_in_file", "post_number", "author"))
+    """A hit stays within one thing of its file, such as a record, a form, or what one author wrote in one post."""
+    within = map(chunk.attributes.get, family_of(chunk).parted_by)
     return chunk.doc_id, chunk.doc_type, chunk.section_type, chunk.role == "quote", *within
 
 

@@ -1,27 +1,17 @@
-"""Score every passage for a query: vectors and BM25 fused by score, and what the query names.
-
-Scores are in standard deviations over the library, so that the weights mean the same for any query and any model.
-"""
+"""Score every passage for a query: vectors and BM25 fused by score, and what the query names."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from kg.family import family_of
 from kg.models.embedder import Embedder
-from kg.retrieval.index import Index
+from kg.retrieval import weights
 from kg.retrieval.query import Query
 from kg.schema import Chunk, Via
+from kg.store.index import Facet, Index
 
-LEXICAL_SHARE = 0.25
-NAMED_DOCUMENT = 0.7
-NAMED_FIELD = 2.5
-UNDER_NAMED_FIELD = 1.2
-BY_LABEL = 3.0
 _FUSION_RANKS = 20
-# A few words match easily and answer little.
-LENGTH = 0.2
-# These resemble a question more than they answer it: a worked example, a form's label, a bibliography.
-PENALTIES = {("role", "example"): 0.8, ("doc_type", "form"): 0.5, ("section_type", "references"): 1.0}
 
 
 @dataclass(slots=True)
@@ -35,13 +25,9 @@ def relevance(index: Index, query: Query, vector: np.ndarray, *, lexical: bool) 
     scores: np.ndarray = _standard(index.vectors @ vector)
     if not lexical:
         return scores
-    scores += LEXICAL_SHARE * (_standard(index.bm25(query.spelt_out)) - scores)
-    by_facet = [
-        NAMED_DOCUMENT * (facet.values["doc_id"] in query.doc_ids)
-        - sum(penalty for (name, value), penalty in PENALTIES.items() if facet.values[name] == value)
-        for facet in index.facets
-    ]
-    scores += np.array(by_facet, np.float32)[index.facet_of_row] + LENGTH * index.log_lengths
+    scores += weights.LEXICAL_SHARE * (_standard(index.bm25(query.spelt_out)) - scores)
+    by_facet = [weights.NAMED_DOCUMENT * (f.values["doc_id"] in query.doc_ids) - _penalty(f) for f in index.facets]
+    scores += np.array(by_facet, np.float32)[index.facet_of_row] + weights.LENGTH * index.log_lengths
     for row, boost in _named_fields(index, query).items():
         scores[row] += boost
     return scores
@@ -62,13 +48,13 @@ def fused_with_code_space(index: Index, vector: np.ndarray, scores: np.ndarray) 
 
 def with_field_labels(index: Index, query: Query, embedder: Embedder, scores: np.ndarray) -> np.ndarray:
     """Other documents speak of "box 11" by its label, so ask again with the label in place of the numbers."""
-    faces = (c for field in query.fields for c in index.field_chunks(field) if c.doc_type == "form")
+    faces = (c for field in query.fields for c in index.field_chunks(field) if family_of(c).is_label(c))
     named = (face for face in faces if face.doc_id in query.doc_ids and score_of(index, scores, face) > -np.inf)
     labels = sorted({face.title.partition(" ")[2] for face in named})
     if not 0 < len(labels) <= 2:
         return scores
     words = " ".join(word for word in query.text.split() if not any(map(str.isdigit, word)))
-    by_label = _standard(index.vectors @ embedder.query(f"{' '.join(labels)}. {words}")) + BY_LABEL
+    by_label = _standard(index.vectors @ embedder.query(f"{' '.join(labels)}. {words}")) + weights.BY_LABEL
     return np.where(scores > -np.inf, np.maximum(scores, np.minimum(by_label, scores.max() - 1)), scores)
 
 
@@ -80,9 +66,14 @@ def _named_fields(index: Index, query: Query) -> dict[int, float]:
             for chunk in [entry, *index.continuation(entry)]:
                 explains_it = chunk is entry and entry.body and len(entry.canonical_ids) < 4
                 for row in index.rows_of(chunk):
-                    boost = certainty * (NAMED_FIELD if explains_it else UNDER_NAMED_FIELD)
+                    boost = certainty * (weights.NAMED_FIELD if explains_it else weights.UNDER_NAMED_FIELD)
                     boosts[row] = max(boosts.get(row, 0), boost)
     return boosts
+
+
+def _penalty(facet: Facet) -> float:
+    penalties = {("role", "example"): weights.EXAMPLE_PENALTY, **family_of(facet.values["doc_type"]).penalties}
+    return sum(penalty for (name, value), penalty in penalties.items() if facet.values[name] == value)
 
 
 def _standard(scores: np.ndarray) -> np.ndarray:

@@ -2,26 +2,24 @@
 
 import numpy as np
 
+from kg.family import family_of
 from kg.models.catalog import Reranker
-from kg.retrieval.index import Index
-from kg.retrieval.passages import passages
+from kg.retrieval import weights
 from kg.retrieval.ranking import best_rows
 from kg.retrieval.twins import Twins
-from kg.schema import CODE
-
-POOL = 24
-WEIGHT = 0.25
+from kg.store.index import Index
+from kg.store.passages import passages
 
 
 def rerank(index: Index, query: str, code_query: str, scores: np.ndarray, twins: Twins, model: Reranker) -> np.ndarray:
     """The cross-encoder adjusts the scores and does not replace them. The worst quarter of the pool loses."""
-    rows = best_rows(twins.ranked_once(scores), POOL)
-    asked = np.array([code_query if index.chunk_of_row(row).doc_type == CODE else query for row in rows], object)
+    rows = best_rows(twins.ranked_once(scores), weights.RERANKED)
+    asked = np.array([code_query if family_of(index.chunk_of_row(row)).is_code else query for row in rows], object)
     logits = np.zeros(len(rows), np.float32)
     for text in dict.fromkeys(asked):
         logits[asked == text] = model.scores(text, [_passage(index, row) for row in rows[asked == text]])
     reranked = scores.copy()
-    reranked[rows] += WEIGHT * (logits - np.quantile(logits, 0.25))
+    reranked[rows] += weights.RERANKER_WEIGHT * (logits - np.quantile(logits, 0.25))
     return reranked
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kg.figures import Amount
-from kg.retrieval.index import Index
-from kg.retrieval.passages import terms
 from kg.retrieval.query import Query
 from kg.retrieval.ranking import best_rows
-from kg.tables import Table, table_of
+from kg.store.index import Index
+from kg.text.figures import Amount
+from kg.text.tables import Table, table_of
+from kg.text.terms import terms
 
 # A table is looked into if one of its passages is among so many of the best.
 _POOL = 200

@@ -1,28 +1,33 @@
 """A search from end to end."""
 
 import functools
+import threading
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 import numpy as np
 
 from kg.errors import QueryError
+from kg.family import Families
+from kg.forking import reset_after_fork
 from kg.models import DEFAULT_RERANKER
 from kg.models.catalog import Reranker, load_reranker
 from kg.models.embedder import Embedder, unit
-from kg.retrieval import expansion, pagerank, reranking
+from kg.retrieval import expansion, reranking
 from kg.retrieval.concepts import as_concept, matching_concepts
+from kg.retrieval.experimental import pagerank
+from kg.retrieval.experimental.steering import ConceptMode, with_concepts
 from kg.retrieval.filters import Selection, Where, select
 from kg.retrieval.held_back import held_back
 from kg.retrieval.hits import HitMaker
-from kg.retrieval.index import Index
 from kg.retrieval.merging import Merger
 from kg.retrieval.query import QueryReader
 from kg.retrieval.ranking import best_chunks, fused_with_code_space, relevance, with_field_labels
 from kg.retrieval.rows import with_matching_rows
-from kg.retrieval.steering import ConceptMode, steered
 from kg.retrieval.twins import Twins
-from kg.schema import TRANSCRIPT, Results
+from kg.schema import Results
+from kg.store.index import Index
+from kg.store.store import Store
 
 # The ranking is made from this many passages whatever k is, so that k only cuts it.
 _POOL = 60
@@ -50,12 +55,10 @@ OPTIONS = tuple(field.name for field in fields(Options))
 
 
 class Searcher:
-    def __init__(self, index: Index, embedder: Embedder, code_embedder: Embedder | None) -> None:
-        self.index, self.embedder, self._code_embedder = index, embedder, code_embedder
-        calls = [
-            (file, e.root.doc_id) for e in index.entries.values() if e.root.doc_type == TRANSCRIPT for file in e.files
-        ]
-        self._reader = QueryReader({facet.values["doc_id"] for facet in index.facets}, calls)
+    def __init__(self, index: Index, families: Families, embedder: Embedder, code_embedder: Embedder | None) -> None:
+        self.index, self.families, self.embedder, self._code_embedder = index, families, embedder, code_embedder
+        documents = {(f.values["doc_id"], f.values["doc_type"], tuple(f.entry.files)) for f in index.facets}
+        self._reader = QueryReader(families, documents)
         self._rerankers: set[Reranker] = set()
 
     def search(self, text: str, k: int, where: Where, options: Options, imagined: str = "") -> Results:
@@ -86,7 +89,7 @@ class Searcher:
         if options.lexical:
             scores = with_field_labels(index, query, self.embedder, scores)
         concepts = matching_concepts(index, query.text, vector, scores, allowed)
-        scores = steered(index, options.concepts, concepts, scores)
+        scores = with_concepts(index, options.concepts, concepts, scores)
         matches = best_chunks(index, twins.ranked_once(scores), _POOL)
         if options.expand:
             expand = pagerank.expand if options.expand == "pagerank" else expansion.expand
@@ -112,3 +115,25 @@ class Searcher:
         self.embedder.query.cache_clear()
         for reranker in self._rerankers:
             reranker.forget()
+
+
+class Searchers:
+    """Keeps the searcher of a store's latest version."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._mutex = store, threading.Lock()
+        self._latest: Searcher | None = None
+        reset_after_fork(self)
+
+    def after_fork(self) -> None:
+        self._mutex = threading.Lock()
+
+    def of(self, index: Index) -> Searcher:
+        with self._mutex:
+            if not self._latest or self._latest.index is not index:
+                store, for_code = self._store, index.record.code_embedder
+                embedders = store.embedder(index.record), store.models.load(*for_code) if for_code else None
+                self._latest = Searcher(index, store.families, *embedders)
+                # Loaded here, or each of the threads that search first would load a copy.
+                _ = index.vectors
+            return self._latest

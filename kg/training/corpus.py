@@ -6,12 +6,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from kg.family import family_of, topic_title
 from kg.graph.model import Tree
-from kg.graph.topics import is_boilerplate, topic_key, topic_title
-from kg.retrieval.index import Index
-from kg.retrieval.passages import passages, terms
-from kg.retrieval.snapshot import GENERATED
+from kg.graph.topics import topic_key
 from kg.schema import Chunk
+from kg.store.index import Index
+from kg.store.passages import passages
+from kg.text.terms import terms
 
 HELD_OUT_SHARE = 0.08
 # A section with more chunks than this is split by its own sections.
@@ -24,18 +25,18 @@ _RESTATES = 0.6
 class Corpus:
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.tree = Tree(index.snapshot.chunks("document > 0 ORDER BY id"))
+        self.tree = Tree(sorted(index.snapshot.file_chunks(), key=lambda chunk: chunk.chunk_id))
         self.chunks = {chunk.chunk_id: chunk for chunk in self.tree.chunks if index.rows_of(chunk) and passages(chunk)}
-        self.concepts = {
-            chunk.chunk_id: chunk for chunk in index.snapshot.chunks(f"document = {GENERATED} ORDER BY id")
-        }
-        edges = index.snapshot.edges("type NOT IN ('external_ref', 'derived_from')")
+        self.concepts = {chunk.chunk_id: chunk for chunk in index.snapshot.generated_chunks()}
+        edges = index.snapshot.all_edges()
         self.edges = [edge for edge in edges if edge.start in self.tree.by_id and edge.end in self.tree.by_id]
         self.linked: dict[str, set[str]] = defaultdict(set)
         # A rule and its exception, or a whole and what it excludes: one topic, and different answers.
         self.opposed: dict[str, set[str]] = defaultdict(set)
         for edge in self.edges:
-            for table in (self.linked, self.opposed)[: 1 + (edge.edge_type in ("exception_to", "excludes"))]:
+            for table in (
+                (self.linked, self.opposed) if edge.edge_type in ("exception_to", "excludes") else (self.linked,)
+            ):
                 table[edge.start].add(edge.end)
                 table[edge.end].add(edge.start)
         self._copies: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -52,7 +53,7 @@ class Corpus:
         return passages(self.chunks[chunk_id])[0]
 
     def is_worth_asking(self, chunk: Chunk) -> bool:
-        return chunk.level != "reference" and not is_boilerplate(chunk)
+        return chunk.level != "reference" and not family_of(chunk).is_boilerplate(chunk)
 
     def _nearest(self, chunk_id: str) -> list[str]:
         """Under the library's own embedder, best first."""
@@ -91,7 +92,7 @@ class Corpus:
         ]
 
     def _rare_words(self, chunk_id: str) -> dict[str, float]:
-        return {term: self.index.rarity(term) for term in terms(self.chunks[chunk_id].text)}
+        return {term: self.index.idf(term) for term in terms(self.chunks[chunk_id].text)}
 
     def _restates(self, one: str, other: str) -> bool:
         left, right = self._words(one), self._words(other)

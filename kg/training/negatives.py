@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from kg.graph.model import document_of
+from kg.schema import document_of
 from kg.training.corpus import Corpus
 from kg.training.pairs import Negative, Pair
 from kg.training.settings import NEGATIVE_KINDS

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from kg.models.cross_encoder import CrossEncoder
-from kg.retrieval.passages import passages
 from kg.schema import Chunk
+from kg.store.passages import passages
 from kg.training import questions
 from kg.training.corpus import Corpus
 from kg.training.settings import KINDS, Kind, Recipe

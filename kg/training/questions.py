@@ -4,11 +4,11 @@ import random
 import re
 from collections.abc import Iterator
 
-from kg.extraction.sentences import sentences
-from kg.graph.topics import topic_title
-from kg.names import display_name, field_number, parent_form
-from kg.retrieval.passages import terms
-from kg.schema import TAX_DOC_TYPES, Chunk
+from kg.family import family_of, topic_title
+from kg.schema import Chunk
+from kg.text.fields import field_number
+from kg.text.sentences import sentences
+from kg.text.terms import terms
 from kg.training.corpus import Corpus
 
 _OF_A_FIELD = (
@@ -77,14 +77,8 @@ def _is_numbered(canonical_id: str) -> bool:
 
 
 def _typed_name(chunk: Chunk, chance: random.Random) -> str:
-    """A document's name in one of the ways that people type it."""
-    if chunk.doc_type == "publication" or not (chunk.doc_type in TAX_DOC_TYPES or chunk.doc_type == "spec"):
-        return ""
-    name = display_name(chunk.doc_id).partition(" (")[0]
-    if parent_form(chunk.doc_id) != chunk.doc_id:
-        return chance.choice((name, name.lower(), name.replace("Schedule", "sched")))
-    joined = chunk.doc_id.replace("-", "")
-    return chance.choice((name, chunk.doc_id, chunk.doc_id, joined, joined.lower(), chunk.doc_id.replace("-", " ")))
+    names = family_of(chunk).typed_names(chunk)
+    return chance.choice(names) if names else ""
 
 
 def _thinned(corpus: Corpus, sentence: str, chance: random.Random) -> str:
@@ -94,6 +88,6 @@ def _thinned(corpus: Corpus, sentence: str, chance: random.Random) -> str:
     kept = [
         _FIRST_PERSON.get(word.lower(), word.lower())
         for word in words[start : start + 22]
-        if chance.random() < 0.4 + 0.05 * max(map(corpus.index.rarity, terms(word)), default=0)
+        if chance.random() < 0.4 + 0.05 * max(map(corpus.index.idf, terms(word)), default=0)
     ]
     return " ".join(kept if len(kept) > 2 else words[:8])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kg.errors import require_extra
 from kg.training.settings import Recipe
-from kg.training.validation import Change
+from kg.training.validation import Comparison
 
 RECORD = "training.json"
 
@@ -23,7 +23,7 @@ class Training:
     steps: int = 0
     losses: dict[int, float] = field(default_factory=dict, repr=False)
     questions: int = 0
-    table: dict[str, Change] = field(default_factory=dict)
+    table: dict[str, Comparison] = field(default_factory=dict)
     # Why the model has not won on validation. Empty if it has.
     objection: str = ""
     adopted: bool = False

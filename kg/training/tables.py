@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from kg.errors import require_extra, writing_to
-from kg.graph.store.records import edge_properties
-from kg.retrieval.index import Index
-from kg.retrieval.passages import parts
+from kg.store.index import Index
+from kg.store.passages import parts
+from kg.store.properties import edge_properties
 from kg.training.pairs import Pair
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
@@ -58,10 +58,10 @@ def library_tables(index: Index) -> dict[str, Any]:
         {name: getattr(chunk, name) for name in (*_CHUNK_TEXTS, "pages")}
         | {"passage_id": f"{chunk.chunk_id}#{at}", "text": text, "breadcrumb": " > ".join(chunk.breadcrumb)}
         | {"embedding": index.vectors[row]}
-        for chunk in index.snapshot.chunks("document > 0 ORDER BY document, position")
+        for chunk in index.snapshot.file_chunks()
         for at, (row, text) in enumerate(zip(index.rows_of(chunk), parts(chunk), strict=False))
     ]
-    edges = [{"start": edge.start, "end": edge.end, **edge_properties(edge)} for edge in index.snapshot.edges()]
+    edges = [{"start": edge.start, "end": edge.end, **edge_properties(edge)} for edge in index.snapshot.all_edges()]
     return {"chunks": _table(chunks, _CHUNK), "edges": _table(edges, _EDGE)}
 
 

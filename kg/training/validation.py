@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kg.evaluation.metrics import Figure, figure, score
+from kg.evaluation.questions import Evidence, Question, Retrieved
 from kg.models.embedder import Embedder
-from kg.retrieval.evaluation.metrics import Figure, figure, score
-from kg.retrieval.evaluation.questions import Evidence, Passage, Question
-from kg.retrieval.index import Index
-from kg.retrieval.passages import parts
 from kg.retrieval.ranking import best_rows
-from kg.schema import BUDGET_WORDS, Chunk, match_key
+from kg.schema import BUDGET_WORDS, Chunk
+from kg.store.index import Index
+from kg.store.passages import parts
+from kg.text.plain import match_key
 from kg.training.corpus import Corpus
 from kg.training.pairs import Pair
 
@@ -20,7 +21,7 @@ _MOST_QUESTIONS = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Comparison:
     before: Figure
     after: Figure
     # Question by question.
@@ -43,10 +44,10 @@ def _answers(corpus: Corpus, chunk: Chunk) -> list[str]:
 
 
 def rankings(index: Index, vectors: np.ndarray, embedder: Embedder, asked: list[Question]) -> list[dict[str, float]]:
-    def passage(row: int) -> Passage:
+    def passage(row: int) -> Retrieved:
         chunk = index.chunk_of_row(row)
         text = (parts(chunk)[row - index.rows_of(chunk).start :] or [chunk.text])[0]
-        return Passage(chunk.source, text, chunk.section_type, chunk.attributes.get("record_id", ""))
+        return Retrieved(chunk.source, text, chunk.section_type, chunk.attributes.get("record_id", ""))
 
     queries = embedder.queries([question.query for question in asked])
     return [
@@ -55,15 +56,15 @@ def rankings(index: Index, vectors: np.ndarray, embedder: Embedder, asked: list[
     ]
 
 
-def changes(before: list[dict[str, float]], after: list[dict[str, float]]) -> dict[str, Change]:
+def changes(before: list[dict[str, float]], after: list[dict[str, float]]) -> dict[str, Comparison]:
     return {
-        name: Change(figure(old), figure(new), figure([b - a for a, b in zip(old, new, strict=True)]))
+        name: Comparison(figure(old), figure(new), figure([b - a for a, b in zip(old, new, strict=True)]))
         for name in (SHOWN if before else ())
         for old, new in [([row[name] for row in before], [row[name] for row in after])]
     }
 
 
-def objection(table: dict[str, Change], questions: int) -> str:
+def objection(table: dict[str, Comparison], questions: int) -> str:
     """Why the new model has not won, or ""."""
     if questions < LEAST_QUESTIONS:
         return f"{questions} validation questions are too few to tell ({LEAST_QUESTIONS} are needed)"

@@ -2,7 +2,7 @@ import re
 
 from support import SAMPLE, run_kg
 
-from kg.schema import normalize
+from kg.text.plain import normalize
 
 
 def assert_word_for_word(concept):

@@ -5,8 +5,8 @@ from support import read_text
 
 import kg
 from kg.extraction.chunker import Chunking
-from kg.extraction.sentences import sentences
-from kg.schema import match_key
+from kg.text.plain import match_key
+from kg.text.sentences import sentences
 
 WORDS = st.sampled_from("apple levy grower the of must Form Pub. 12 crêpe U.S. end. Next".split())
 PROSE = st.lists(WORDS, min_size=1, max_size=90).map(lambda words: "So " + " ".join(words))

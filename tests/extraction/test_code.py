@@ -5,13 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROTOCOL, count_words, read
+from support import PROTOCOL, extract_source, read
 
 from kg.extraction.blocks import Source
-from kg.extraction.chunker import Chunking
-from kg.extraction.code.modules import source_name
-from kg.extraction.document import extract
-from kg.retrieval.passages import terms
+from kg.families.code.modules import source_name
+from kg.text.terms import terms
 
 REAL = Path(json.decoder.__file__).read_text()
 SAMPLES = {
@@ -22,7 +20,7 @@ SAMPLES = {
 
 
 def parse(text, suffix, module="pkg.mod", size=192):
-    return extract(Source(text.encode(), suffix, None, f"{module}/mod{suffix}"), count_words, Chunking(size))
+    return extract_source(Source(text.encode(), suffix, None, f"{module}/mod{suffix}"), size=size)
 
 
 def calls(text, suffix, module="pkg.mod"):

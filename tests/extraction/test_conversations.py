@@ -3,11 +3,10 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROTOCOL, build_text, read, read_text
+from support import PROTOCOL, build, build_text, read, read_text
 
 import kg
-from kg.graph.build import build_document
-from kg.retrieval.passages import passages
+from kg.store.passages import passages
 
 TEXT_FILES = ["eip-90001.md", "thread.md", "topic.json", "call-12.vtt", "minutes.md", "code/fees/chain.py"]
 
@@ -56,7 +55,7 @@ def test_any_document_may_name_a_spec(text, named):
 
 
 def test_a_thread_keeps_posts_apart_and_credits_what_is_quoted():
-    document = build_document(read(PROTOCOL / "thread.md"))
+    document = build(read(PROTOCOL / "thread.md"))
     assert document.problems == ["only 3 of the thread's 9 posts are in this export"]
     about = [
         (c.attributes["author"], c.attributes["post_number"], bool(passages(c)))
@@ -68,7 +67,7 @@ def test_a_thread_keeps_posts_apart_and_credits_what_is_quoted():
 
 
 def test_discourse_json():
-    document = build_document(read(PROTOCOL / "topic.json"))
+    document = build(read(PROTOCOL / "topic.json"))
     indexed = {c.text: c.attributes["author"] for c in document.chunks if passages(c)}
     assert indexed["Thanks, that freed 40 GB & more."] == "ada" and indexed["Archive nodes never prune."] == "zoe"
     assert sum("eighteen days" in text for text in indexed) == 1 and not document.problems

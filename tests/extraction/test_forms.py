@@ -3,9 +3,7 @@
 import pymupdf
 import pytest
 from printing import add_field, placed
-from support import read
-
-from kg.graph.build import build_document
+from support import build, read
 
 BOXES = {"1": "Harvest payments", "2": "Levy withheld", "3": "Frost aid"}
 
@@ -145,7 +143,7 @@ def test_each_form_of_a_package_has_its_own_identity(tmp_path, library):
     ],
 )
 def test_another_issuers_form_has_its_number_year_and_lines(tmp_path, masthead, doc_id):
-    document = build_document(read(save(tmp_path / "a.pdf", lambda page: draw_return(page, masthead=masthead))))
+    document = build(read(save(tmp_path / "a.pdf", lambda page: draw_return(page, masthead=masthead))))
     assert (document.root.doc_id, document.root.revision, document.root.doc_type) == (doc_id, "2031", "form")
     assert [c.title for c in document.chunks if c.level == "field"][:2] == ["1. Sales of fruit", "2. Sales of cider"]
     assert "1040" in {reference.target.doc_id for reference in document.references}

@@ -15,7 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Table
 from support import read, titled
 
-from kg.retrieval.passages import terms
+from kg.text.terms import terms
 
 PROSE = (
     "Growers prune their pear trees in winter and thin the fruit in early summer so that the rest can swell. "

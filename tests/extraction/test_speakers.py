@@ -2,6 +2,7 @@ import pytest
 from support import read_text
 
 import kg
+from kg.families import DEFAULT_FAMILIES
 from kg.ingest.files import find_files
 
 NAMES = [
@@ -117,7 +118,7 @@ def test_subtitles_as_people_write_them(said, expected):
 
 def test_a_subrip_file_is_found_in_a_folder_and_a_false_one_is_named(tmp_path):
     (tmp_path / "call.srt").write_text("Hello.")
-    assert [file.name for file in find_files([tmp_path]).files] == ["call.srt"]
+    assert [file.name for file in find_files([tmp_path], DEFAULT_FAMILIES.formats).files] == ["call.srt"]
     with pytest.raises(kg.UnreadableFileError, match="not SubRip"):
         read_text("Hello.", ".srt")
 

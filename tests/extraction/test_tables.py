@@ -11,7 +11,7 @@ from support import read, read_text, titled
 
 import kg
 from kg.extraction import html_tables
-from kg.tables import cells_of, table_of
+from kg.text.tables import cells_of, table_of
 
 
 def tables(extracted):

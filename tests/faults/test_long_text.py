@@ -9,13 +9,14 @@ import sys
 
 import pymupdf
 import pytest
-from support import SAMPLE
+from support import SAMPLE, build
 
 import kg
 from kg.extraction.blocks import Source
 from kg.extraction.chunker import Chunking
 from kg.extraction.document import extract
-from kg.graph.build import build_document
+from kg.families import DEFAULT_FAMILIES
+from kg.ingest.reading import read_outline
 from kg.models.runtime import Runtime
 
 MEASURED = """
@@ -128,7 +129,7 @@ def test_the_work_of_reading_grows_no_faster_than_the_text(shape):
 
         sys.setprofile(note)
         try:
-            build_document(extract(Source(data, suffix), measure, Chunking()))
+            build(extract(*read_outline(Source(data, suffix), DEFAULT_FAMILIES), measure, Chunking()))
         finally:
             sys.setprofile(None)
         return calls[0], measured[0]

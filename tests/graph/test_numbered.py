@@ -124,7 +124,7 @@ def test_a_very_long_sentence_is_read_in_linear_time(piece):
 
     def seconds(repeats):
         start = time.process_time()
-        list(numbered_edges(tree, {chunk.chunk_id: [piece * repeats] for chunk in tree.chunks}))
+        list(numbered_edges(tree, [(chunk, piece * repeats) for chunk in tree.chunks]))
         return time.process_time() - start
 
     assert seconds(2000) < 30 * seconds(200) + 0.05

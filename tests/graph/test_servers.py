@@ -35,7 +35,7 @@ def as_user(url, name, permissions):
 def test_a_read_only_user_searches_and_sees_additions(server_url, tmp_path, monkeypatch):
     with kg.open(as_user(server_url, "writer", WRITER)) as writer:
         writer.add(GUIDE)
-        monkeypatch.setattr("kg.graph.store.location.cache_folder", lambda: tmp_path / "reader")
+        monkeypatch.setattr("kg.store.location.cache_folder", lambda: tmp_path / "reader")
         with kg.open(as_user(server_url, "reader", READER)) as reader:
             assert "2%" in reader.search("dues")[0].text
             writer.add(SAMPLE)

@@ -6,8 +6,8 @@ import pytest
 from support import SAMPLE, files_holding
 
 import kg
-from kg.graph.store.connection import Connection
-from kg.ingest.replies import SavedReplies
+from kg.store.connection import Connection
+from kg.store.replies import SavedReplies
 
 SECRET = "# Zygomorph Vault\n\nThe zygomorph vault opens to the code 4417, and only on a Monday after the harvest.\n"
 
@@ -61,9 +61,9 @@ def test_replies_about_removed_text_go_and_the_others_stay(library, private, tmp
     saved.note_sources(
         {"local": [library.search("vault")[0].chunk_ids[0]], "late": library.search("vault")[0].chunk_ids}
     )
-    saved.remember("questions", {"local": '["What opens the zygomorph vault?"]', "unfiled": '["A zygomorph?"]'})
+    saved.put("questions", {"local": '["What opens the zygomorph vault?"]', "unfiled": '["A zygomorph?"]'})
     library.remove(private)
-    saved.remember("replies", {"late": "A batch about the zygomorph vault has ended."})
+    saved.put("replies", {"late": "A batch about the zygomorph vault has ended."})
     assert files_holding(tmp_path / "test.kg", "zygomorph") == []
     again = library.ask("How much are the dues?", claude, k=1)
     assert (again.text, again.usage.requests) == (asked.text, 0)

@@ -1,3 +1,4 @@
+from kg.families import DEFAULT_FAMILIES
 from kg.ingest.files import find_files
 
 
@@ -8,7 +9,7 @@ def make(folder, files):
 
 
 def found_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in find_files([folder]).files)
+    return sorted(str(path.relative_to(folder)) for path in find_files([folder], DEFAULT_FAMILIES.formats).files)
 
 
 def test_only_a_projects_own_text_is_found(tmp_path):
@@ -20,7 +21,7 @@ def test_only_a_projects_own_text_is_found(tmp_path):
     assert found_in(tmp_path) == ["src/a.py", "src/keep_pb2.py"]
     assert found_in(tmp_path / "src") == ["a.py", "keep_pb2.py"]
     assert found_in(tmp_path / "build") == ["out.py"]
-    assert find_files([tmp_path / ".env"]).failed
+    assert find_files([tmp_path / ".env"], DEFAULT_FAMILIES.formats).failed
 
 
 def test_documents_about_a_vendor_are_not_vendored(tmp_path):

@@ -3,8 +3,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kg
-from kg.ingest.irs_names import file_stems, is_titled, parse_name
-from kg.names import FORM_NUMBER, PUBLICATION_NUMBER, SCHEDULE_NAME, display_name, fetchable
+from kg.families.irs.file_names import file_stems, is_titled, parse_name
+from kg.families.irs.names import FORM_NUMBER, PUBLICATION_NUMBER, SCHEDULE_NAME, display_name, fetchable
 
 FILES = {
     "form w-2": "fw2 iw2w3",

@@ -76,8 +76,8 @@ def older_kg(tmp_path):
     """Runs a kg that finds no specification's name, and indexes one more word."""
     shutil.copytree(ROOT / "kg", tmp_path / "older/kg")
     for name, rule, older in (
-        ("graph/specs.py", "_SERIES = ", '_SERIES = "NONE" or '),
-        ("retrieval/passages.py", "if word not in STOP_WORDS", 'if word not in STOP_WORDS - {"the"}'),
+        ("families/spec/references.py", "\n_SERIES = ", '\n_SERIES = "NONE" or '),
+        ("text/terms.py", "if word not in STOP_WORDS", 'if word not in STOP_WORDS - {"the"}'),
     ):
         path = tmp_path / "older/kg" / name
         assert rule in path.read_text()
@@ -130,10 +130,10 @@ def test_an_upgrade_keeps_what_a_language_model_wrote(older_kg, tmp_path, api):
 
 def test_the_version_covers_every_module_that_derives_something():
     graph = grimp.build_graph("kg", cache_dir=None)
-    roots = ("kg.graph.build", "kg.graph.linking", "kg.retrieval.passages", "kg.concepts.assembly")
+    roots = ("kg.ingest.reading", "kg.families", "kg.store.passages", "kg.concepts.assembly")
     used = {module for root in roots for module in (root, *graph.find_upstream_modules(root))}
     # These keep and fetch what the others derive.
-    plumbing = ("kg.graph.store", "kg.errors", "kg.forking", "kg.rules", "kg.models", "kg.retrieval.index")
+    plumbing = ("kg.store", "kg.errors", "kg.forking", "kg.rules", "kg.models", "kg.retrieval.query")
     covered = {path for pattern in SOURCES for path in (ROOT / "kg").glob(pattern)}
     paths = {ROOT / Path(*name.split(".")).with_suffix(".py") for name in used if not name.startswith(plumbing)}
     assert {path for path in paths if path.exists()} - covered == set()

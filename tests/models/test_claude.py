@@ -13,17 +13,17 @@ class Echo(Strict):
     said: str
 
 
-class Memory:
+class ReplyCache:
     def __init__(self):
         self.tables = {}
 
     def note_sources(self, sources):
         pass
 
-    def recall(self, table, keys=None):
+    def get(self, table, keys=None):
         return {key: value for key, value in self.tables.get(table, {}).items() if value and key in (keys or [key])}
 
-    def remember(self, table, values):
+    def put(self, table, values):
         self.tables.setdefault(table, {}).update(values)
 
 
@@ -41,7 +41,7 @@ def client(api):
         "prose": ("end_turn", "Hi"),
     }
     api.replies["Echo"] = lambda word: staged.get(word, {"said": word})
-    memory = Memory()
+    memory = ReplyCache()
     return lambda **settings: Client(kg.Claude(**{"base_url": api.url, "retries": 1} | settings), memory)
 
 

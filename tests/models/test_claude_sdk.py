@@ -73,7 +73,7 @@ class NoMemory:
     def note_sources(self, sources):
         pass
 
-    def recall(self, table, keys=None):
+    def get(self, table, keys=None):
         return {}
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support import ROOT, run_kg, score
 
 import kg
-from kg.retrieval.evaluation import metrics
-from kg.retrieval.evaluation.questions import Passage, Question
+from kg.evaluation import metrics
+from kg.evaluation.questions import Question, Retrieved
 
 QUESTIONS = ROOT / "data/questions.jsonl"
 RECORDS = [
@@ -37,7 +37,7 @@ def beir(tmp_path):
 
 
 def test_the_metrics_of_a_known_ranking():
-    passages = [Passage("a", text) for text in ("one two", "the pear", "three", "a Plum!")]
+    passages = [Retrieved("a", text) for text in ("one two", "the pear", "three", "a Plum!")]
     ndcg = (1 / math.log2(3) + 1 / math.log2(5)) / (1 + 1 / math.log2(3) + 0.5)
     expected = dict(zip(metrics.METRICS, [1 / 3, 0, 0.5, 2 / 3, 2 / 3, 0.4, ndcg], strict=True))
     assert metrics.score(asking("pear", "plum", "fig"), passages, budget=5) == pytest.approx(expected)
@@ -45,7 +45,7 @@ def test_the_metrics_of_a_known_ranking():
 
 @given(st.lists(st.sampled_from("abc"), min_size=1), st.lists(st.text("abcx ", max_size=4)), st.integers(1, 20))
 def test_every_metric_is_a_share(quotes, texts, budget):
-    scored = metrics.score(asking(*quotes), [Passage("a", text) for text in texts], budget)
+    scored = metrics.score(asking(*quotes), [Retrieved("a", text) for text in texts], budget)
     assert all(0 <= value <= 1 + 1e-9 for value in scored.values())
 
 

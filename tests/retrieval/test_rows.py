@@ -15,8 +15,8 @@ from reportlab.platypus import Table
 from support import read_text, run_kg, serving
 
 import kg
-from kg.figures import range_in
-from kg.tables import table_of
+from kg.text.figures import range_in
+from kg.text.tables import table_of
 
 VALLEYS = ["Ashdale", "Birchvale", "Cobnut", "Damson", "Elderholm", "Filbert", "Greengage", "Hawthorn"]
 

@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kg
+from kg.families import DEFAULT_FAMILIES
 from kg.retrieval.query import QueryReader
 
-READER = QueryReader({"1099-DIV", "1099-A", "W-2", "1040", "1040 Schedule D", "8889", "Pub. 550"})
+DOC_IDS = ["1099-DIV", "1099-A", "W-2", "1040", "1040 Schedule D", "8889", "Pub. 550"]
+READER = QueryReader(DEFAULT_FAMILIES, [(doc_id, "form", ()) for doc_id in DOC_IDS])
 
 
 @pytest.mark.parametrize(

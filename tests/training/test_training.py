@@ -6,9 +6,9 @@ import pytest
 from support import SAMPLE, SMALL_EMBEDDER, contents, recipe
 
 import kg
-from kg.graph.store.documents import Documents
+from kg.evaluation.metrics import figure
 from kg.models import DEFAULT_EMBEDDER
-from kg.retrieval.evaluation.metrics import figure
+from kg.store.graph import Graph
 from kg.training import validation
 
 QUERY = "What is heritage fruit?"
@@ -75,21 +75,21 @@ def test_a_servers_other_clients_get_the_model(trained, server_url, tmp_path, mo
         library.add(SAMPLE / "p9-2030.md")
         library.embed(trained[1].output)
         expected = ranking(library)
-    monkeypatch.setattr("kg.graph.store.location.cache_folder", lambda: tmp_path / "another")
+    monkeypatch.setattr("kg.store.location.cache_folder", lambda: tmp_path / "another")
     with kg.open(server_url) as other:
         assert ranking(other) == expected
 
 
 @pytest.mark.parametrize(("step", "embedder"), [("update_chunks", DEFAULT_EMBEDDER), ("unstage", SMALL_EMBEDDER)])
 def test_embedding_that_is_cut_short_is_all_or_nothing(orchard, monkeypatch, step, embedder):
-    original = getattr(Documents, step)
+    original = getattr(Graph, step)
 
     def interrupted(*arguments, **options):
         original(*arguments, **options)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Documents, step, interrupted)
+        patch.setattr(Graph, step, interrupted)
         orchard.embed(SMALL_EMBEDDER)
     assert orchard.stats()["embedder"] == embedder
     assert orchard.cypher("MATCH (c) WHERE c._staged IS NOT NULL RETURN c").empty

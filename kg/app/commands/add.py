@@ -9,7 +9,7 @@ import kg
 from kg.app import options
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
 from kg.app.output import print_json, print_table, progress_bar, safe, say, warn
-from kg.schema import STATED_DOC_TYPES
+from kg.families import DEFAULT_FAMILIES
 
 
 def add(
@@ -20,7 +20,7 @@ def add(
     ] = None,
     doc_id: Annotated[str | None, typer.Option(help="The document's name, such as OR-40, if kg misreads it.")] = None,
     revision: Annotated[str | None, typer.Option(help="Its year or month, such as 2024 or 2024-03.")] = None,
-    doc_type: Annotated[str | None, typer.Option(help=f"One of: {', '.join(STATED_DOC_TYPES)}.")] = None,
+    doc_type: Annotated[str | None, typer.Option(help=f"One of: {', '.join(DEFAULT_FAMILIES.stated_types)}.")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Remove the files that are gone from these folders.")] = False,
     password: Annotated[
         str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs. A terminal prompts.")

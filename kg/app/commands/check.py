@@ -5,7 +5,7 @@ import typer
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
 from kg.app.output import print_json, print_table, say
-from kg.retrieval.context import pages_label
+from kg.text.plain import pages_label
 
 _SHOWN, _MISSING_SHOWN = 5, 15
 

@@ -5,7 +5,8 @@ import typer
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
 from kg.app.output import print_csv, print_json, safe, say
-from kg.retrieval.context import citation, pages_label
+from kg.retrieval.context import citation
+from kg.text.plain import pages_label
 
 
 def show(

@@ -8,7 +8,7 @@ from kg.app.output import print_json, print_table, say
 from kg.schema import BUDGET_WORDS
 
 if TYPE_CHECKING:
-    from kg.ingest.tuning import Trial
+    from kg.evaluation.tuning import Trial
 
 _SHADES = " ░▒▓█"
 

@@ -17,7 +17,7 @@ from kg.app.output import to_json
 from kg.app.web.guard import Guard
 from kg.display import drawing
 from kg.retrieval.context import citation
-from kg.tables import excerpt
+from kg.text.tables import excerpt
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -137,7 +137,7 @@ def _routes(library: kg.Library, password: str | None) -> APIRouter:
         """The library's `files`, the values of its `filters`, and counts, as `kg stats --json` gives them."""
         return Json(library.stats())
 
-    @api.post("/cypher", response_model=answers.Table)
+    @api.post("/cypher", response_model=answers.CypherResult)
     def cypher(query: Annotated[str, Body()], parameters: Annotated[dict[str, Any] | None, Body()] = None) -> Response:
         """A read-only query, stopped after 5 seconds. `total` counts its rows, of which up to 1,000 are given."""
         return Json(answers.cypher(library, query, parameters, 2_000_000))

@@ -3,8 +3,9 @@
 import itertools
 import re
 
-from kg.extraction.pdf.page import LIST_LABEL, Line, Rect, Rows, bounds, rows_of, split_line
-from kg.figures import is_figure
+from kg.extraction.pdf.page import Line, Rect, Rows, bounds, rows_of, split_line
+from kg.text.figures import is_figure
+from kg.text.sentences import LIST_LABEL
 
 # In type sizes: the greatest step from one row of cells to the next, which leaves room for a subheading.
 _ROW_STEP = 4.6

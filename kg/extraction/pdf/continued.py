@@ -5,7 +5,7 @@ import re
 from kg.extraction.blocks import Block, Row
 from kg.extraction.pdf.floats import CAPTION
 from kg.extraction.tables import fill_table, width_of
-from kg.schema import match_key
+from kg.text.plain import match_key
 
 _CONTINUED = re.compile(r"\bcont(?:inued|\.|[’']d)\W*$|\(cont", re.I)
 _NOTE = re.compile(r"[*†‡§★]")

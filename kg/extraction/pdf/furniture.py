@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from kg.extraction.pdf.page import Line, Page, rows_of
-from kg.figures import is_figure
+from kg.text.figures import is_figure
 
 _MARGIN = 0.15
 _PAGE_NUMBER = re.compile(r"(?:page\s*)?[-–]?\s*(?:\d{1,4}|[ivx]{1,5})\s*[-–]?(?:\s*(?:of|/)\s*\d+)?", re.I)

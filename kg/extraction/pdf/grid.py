@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kg.extraction.blocks import Cell, Row
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Rect, Rows, bounds, split_line
+from kg.extraction.pdf.page import Line, Rect, Rows, bounds, split_line
 from kg.extraction.tables import MOST_REPEATED_CHARACTERS, find_headings
-from kg.figures import is_figure
+from kg.text.figures import is_figure
+from kg.text.sentences import BULLETS, LIST_LABEL
 
 Text = Callable[[list[Line]], str]
 

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 
 from kg.extraction.blocks import LEAF, RUN_IN, Block
-from kg.extraction.pdf.page import BULLETS, Bookmark, has_letters
+from kg.extraction.pdf.page import Bookmark, has_letters
 from kg.extraction.pdf.paragraphs import Paragraph
-from kg.extraction.sentences import ends_sentence
-from kg.schema import match_key
+from kg.text.plain import match_key
+from kg.text.sentences import BULLETS, ends_sentence
 
 _MAX_HEADING_WORDS = 32
 _NUMBER_ONLY = re.compile(r"(?:\d{1,2}|[A-Z]|[IVX]+)\.?|(?:Chapter|Appendix) \w+\.?|(?:Part|Schedule) [\w-]+\.")

@@ -2,20 +2,24 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 from kg.extraction.blocks import FROM_OCR, FROM_TAGS, Block, equation
+from kg.extraction.formats import Content
+from kg.extraction.front_matter import flatten_index
 from kg.extraction.pdf.continued import join_continued_tables
 from kg.extraction.pdf.floats import gather_floats, with_whole_captions
+from kg.extraction.pdf.furniture import drop_furniture
 from kg.extraction.pdf.grid import arrange
 from kg.extraction.pdf.headings import apply_bookmarks, heading_rank, join_split_headings, run_in_title
 from kg.extraction.pdf.order import reading_order
-from kg.extraction.pdf.page import LIST_LABEL, Bookmark, Line, Page, body_size, bounds
+from kg.extraction.pdf.page import Bookmark, Line, Page, body_size, bounds
 from kg.extraction.pdf.paragraphs import Paragraph, line_spacing, mend_across_columns, split_paragraphs
 from kg.extraction.pdf.tables import find_tables
 from kg.extraction.pdf.widgets import with_entries
 from kg.extraction.pdf.wrapping import Joiner
-from kg.extraction.sentences import sentence_spans
 from kg.extraction.tables import fill_table
+from kg.text.sentences import LIST_LABEL, sentence_spans
 
 _ICONS = {"CAUTION": "caution", "TIP": "tip", "RECORDS": "note", "PRECAUCIÓN": "caution", "CONSEJO": "tip"}
 _LEADERS = re.compile(r"(?: ?\.){4,}")
@@ -141,3 +145,11 @@ def _mark_notes(paragraphs: list[Paragraph], icons: list[Line]) -> None:
             if not paragraph.rows and 0 <= first.x0 - icon.x1 < 25 and -5 < icon.baseline - first.baseline < 32:
                 paragraph.role = _ICONS[icon.text]
                 break
+
+
+def pdf_blocks(content: Content) -> list[Block]:
+    """The pages are copied, since a family may still want to read them in its own way."""
+    assert content.pdf
+    pages = [replace(page) for page in content.pdf.pages]
+    drop_furniture(pages)
+    return flatten_index(Layout(pages).read(content.pdf.bookmarks))

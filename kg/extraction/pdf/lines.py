@@ -10,7 +10,8 @@ from typing import Any
 import pymupdf
 
 from kg.extraction.pdf.numerals import mend_numerals
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Span, Tag, is_right_to_left, rows_of, text_of
+from kg.extraction.pdf.page import Line, Span, Tag, is_right_to_left, rows_of, text_of
+from kg.text.sentences import BULLETS, LIST_LABEL
 
 _BOLD = re.compile(r"Bold|Bd|Blk|Black|Heavy|Demi|Dem$|Medi(?!um)|Semibold|BX\d|\.BI?\b|-BI?$", re.I)
 _ITALIC = re.compile(r"Itali?|Obli|It$|TI\d|\.B?I\b")

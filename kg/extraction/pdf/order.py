@@ -6,7 +6,8 @@ did not, the order comes from a recursive XY-cut (Nagy and Seth, 1984) that pref
 
 from bisect import bisect_left, bisect_right
 
-from kg.extraction.pdf.page import LIST_LABEL, Line, bounds, rows_of
+from kg.extraction.pdf.page import Line, bounds, rows_of
+from kg.text.sentences import LIST_LABEL
 
 _GUTTER = 5.0
 _PROSE_WORDS = 4

@@ -11,8 +11,6 @@ from kg.extraction.blocks import FROM_LAYOUT, Link
 
 Rect = tuple[float, float, float, float]
 
-BULLETS = "•◦▪▫■□●○‣⁃∙·➢➤►✓\uf0a7\uf0b7\uf0d8\uf076"
-LIST_LABEL = re.compile(rf"[{BULLETS}]|(?:[–—*-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)])(?=\s|$)")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Stands on both sides of struck-out words, as in Markdown.
 STRUCK = "~~"
@@ -259,3 +257,12 @@ def body_size(lines: list[Line]) -> float:
         key=lambda size: (sum(n for other, n in letters.items() if abs(other - size) < 0.15), letters[size]),
         default=10.0,
     )
+
+
+def pages_listed(numbers: list[int]) -> str:
+    runs = [
+        [number for _, number in run]
+        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kg.extraction.pdf.page import BULLETS, LIST_LABEL, Line, Rows, has_letters, rows_of
-from kg.extraction.sentences import ends_sentence
+from kg.extraction.pdf.page import Line, Rows, has_letters, rows_of
+from kg.text.sentences import BULLETS, LIST_LABEL, ends_sentence
 
 _ITEM_END = re.compile(r"(?:[;,]|[;,] (?:and|or|plus|minus))$")
 _LEADER = re.compile(r"(?:\. ?){4}")

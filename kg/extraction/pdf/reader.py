@@ -16,7 +16,7 @@ from kg.extraction.pdf.drawings import mark_cut_off_figures, read_drawings
 from kg.extraction.pdf.floats import CAPTION
 from kg.extraction.pdf.lines import read_pieces, whole_lines
 from kg.extraction.pdf.ornaments import drop_line_numbers, watermarks, with_drop_caps
-from kg.extraction.pdf.page import Bookmark, Drawn, Line, Page, Pdf, Rect
+from kg.extraction.pdf.page import Bookmark, Drawn, Line, Page, Pdf, Rect, pages_listed
 from kg.extraction.pdf.widgets import is_annotated, is_filled_in, take_entries
 
 MAX_PAGES = 10_000
@@ -171,15 +171,6 @@ def _is_scan(source: pymupdf.Page, pieces: list[Line]) -> bool:
         return False
     covered = sum(abs(pymupdf.Rect(image["bbox"]) & source.rect) for image in source.get_image_info())
     return bool(covered > (0.8 if letters else 0.02) * abs(source.rect))
-
-
-def pages_listed(numbers: list[int]) -> str:
-    runs = [
-        [number for _, number in run]
-        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    ]
-    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"
 
 
 def _links(source: pymupdf.Page) -> Iterator[pymupdf.mupdf.FzLink]:

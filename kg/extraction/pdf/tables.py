@@ -7,9 +7,10 @@ from typing import Any
 
 from kg.extraction.blocks import FROM_TAGS
 from kg.extraction.pdf.borderless import borderless_tables, cut_into_cells, header_above
-from kg.extraction.pdf.page import LIST_LABEL, Line, Page, Rect, Rows, Tag, bounds, rows_of, split_line
+from kg.extraction.pdf.page import Line, Page, Rect, Rows, Tag, bounds, rows_of, split_line
 from kg.extraction.pdf.paragraphs import Paragraph
-from kg.figures import is_figure
+from kg.text.figures import is_figure
+from kg.text.sentences import LIST_LABEL
 
 _LEADER = ". ."
 _MAX_RULES = 3000

@@ -8,8 +8,7 @@ import pymupdf
 from pymupdf import mupdf
 
 from kg.extraction.pdf.page import Line, Page, Rect, Span, Tag, split_line, text_of
-from kg.extraction.text import storable
-from kg.schema import match_key
+from kg.text.plain import match_key, storable
 
 TICKED, UNTICKED = "☒", "☐"
 

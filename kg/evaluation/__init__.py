@@ -1,0 +1,1 @@
+"""Measure a search against questions whose evidence is known, and find what the graph lacks."""

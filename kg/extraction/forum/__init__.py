@@ -1,1 +1,0 @@
-"""Forum threads: two readers that yield posts, and one profile."""

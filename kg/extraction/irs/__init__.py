@@ -1,1 +1,0 @@
-"""The profile for tax forms, their instruction booklets and publications."""

@@ -1,0 +1,203 @@
+"""A family holds all that is special to one kind of document. The rest of kg asks it, and tests no `doc_type`."""
+
+import pickle
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from kg.errors import QueryError
+from kg.extraction.blocks import Outline, Source
+from kg.extraction.formats import FORMATS, Content, Format
+from kg.graph import topics
+from kg.graph.editions import Publication
+from kg.graph.linking import Links, titled
+from kg.graph.model import Pending
+from kg.schema import Chunk, Hit, Metadata
+from kg.text.plain import pages_label
+
+if TYPE_CHECKING:
+    from kg.graph.builder import Builder
+    from kg.retrieval.query import Query
+
+_TITLE_WORDS = 14
+
+
+class Family:
+    """Subclass this, and override what differs from an ordinary document. docs/extending.md has an example."""
+
+    # The values of `doc_type` that its documents have. The first is also the family's name.
+    doc_types: tuple[str, ...] = ("document",)
+    # Change it when your family's rules change. The next `add` then reads the library's files again.
+    version = "1"
+    # By suffix, any formats that only this family reads.
+    formats: Mapping[str, Format] = {}
+    # Whether a user may state a file's `doc_id`, `revision` and `doc_type`.
+    can_be_stated = True
+    # Whether its text is made of sentences, in which every family may look for references.
+    is_prose = True
+    # Whether a store's embedder for code is used on it.
+    is_code = False
+    # Whether a later revision takes the place of an earlier in a search. See `publication`.
+    has_editions = False
+    # Whether a search follows an edge to one of its whole documents, to the passages there that match best.
+    is_entered_by_edges = False
+    # The attributes that tell apart the things in one file, such as posts. A hit never joins two of them.
+    parted_by: tuple[str, ...] = ()
+    # What a passage's score loses for having a value of an attribute, in standard deviations.
+    penalties: Mapping[tuple[str, str], float] = {}
+    # Two passages with equal text give one hit if they have this many words.
+    least_twin_words = 8
+    # What a language model is told to say of a chunk, to help a search find it.
+    context_focus = "say what it is about and where it stands in the document"
+
+    def outline(self, content: Content) -> Outline | None:
+        """The file's sections and identity, or None if it is not of this family."""
+        return content.outline("document") if type(self) is Family else None
+
+    def add_references(self, builder: "Builder") -> None:
+        """Find the words that point at this family's documents, in a document of any family."""
+
+    def add_edges(self, builder: "Builder") -> None:
+        """Find the edges within one of this family's documents."""
+        builder.add_heading_edges()
+        builder.add_numbered_edges()
+        builder.add_exceptions_and_definitions()
+
+    def link(self, links: Links, references: list[Pending]) -> None:
+        """Turn one file's references to one of this family's documents into edges."""
+        held = [edition for edition in links.editions if family_of(edition.root) is self]
+        for chunk, reference in references:
+            for edition in held:
+                links.add_edge(chunk, reference, (titled(reference.target, edition.chunks) or [edition.root])[0])
+            if not held:
+                links.add_external(chunk, reference, self.display_name(reference.target.doc_id), self.doc_types[0])
+
+    def publication(self, chunks: list[Chunk]) -> Publication | None:
+        """What a document has in common with its other editions, or None if it neither replaces nor is replaced."""
+        return Publication("", "", []) if self.has_editions and chunks[0].revision else None
+
+    def display_name(self, doc_id: str) -> str:
+        return doc_id
+
+    def document_title(self, chunk: Chunk) -> str:
+        return (chunk.breadcrumb or [chunk.title])[0]
+
+    def citation(self, item: Chunk | Hit, facts: Metadata, file: str) -> list[str]:
+        """The parts of a passage's citation. `facts` are its attributes, and `file` is its file's name."""
+        name = self.display_name(item.doc_id) + (f" ({item.revision})" if item.revision else "")
+        return [name, file, pages_label(item.pages)]
+
+    def how_to_get(self, doc_id: str) -> str:
+        """The command that downloads a document that is referred to and missing, if there is one."""
+        return ""
+
+    def query_names(self, doc_id: str, files: Iterable[str]) -> dict[str, str]:
+        """Each name that a query may use for a document, and the words to search for in its place, if any."""
+        return {doc_id: self.display_name(doc_id)} if any(map(str.isdigit, doc_id)) and len(doc_id) < 25 else {}
+
+    def typed_names(self, chunk: Chunk) -> tuple[str, ...]:
+        """Ways that people type its document's name, for the questions that kg trains on."""
+        return ()
+
+    def read_query(self, query: "Query") -> "Query":
+        """The query, with whatever more this family can read from it."""
+        return query
+
+    def indexed_path(self, chunk: Chunk, depth: int) -> list[str]:
+        """The words that are indexed before a chunk's text: its document's title, and so many of its headings."""
+        return [" ".join(self.document_title(chunk).split()[:_TITLE_WORDS]), *chunk.breadcrumb[1:][-depth:]]
+
+    def is_label(self, chunk: Chunk) -> bool:
+        """Whether a chunk only names a field, as on a form, and so explains nothing."""
+        return False
+
+    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[tuple[float, Chunk]]:
+        """Chunks that are needed with a match though no edge says so, each with its pull. `beside(1)` is the next."""
+        return []
+
+    def whole_of(self, chunk: Chunk) -> str | None:
+        """The id of a chunk whose `calls` and `implements` edges count for this one too."""
+        return None
+
+    def topic(self, chunk: Chunk) -> str:
+        """The topic that a chunk heads, and that may have a concept, or ""."""
+        return "" if self.is_label(chunk) or self.is_boilerplate(chunk) else topics.topic_in_heading(chunk)
+
+    def is_boilerplate(self, chunk: Chunk) -> bool:
+        return topics.stands_under(chunk, topics.INTRODUCTION)
+
+
+ORDINARY = Family()
+# Any code that holds a chunk can ask its family. Only reading files and queries depends on which library is open.
+_by_doc_type: dict[str, Family] = {}
+
+
+class _Typed(Protocol):
+    @property
+    def doc_type(self) -> str: ...
+
+
+def family_of(item: _Typed | str) -> Family:
+    """The family of a chunk, a hit or a `doc_type`. One that was not given to kg counts as the ordinary one."""
+    return _by_doc_type.get(item if isinstance(item, str) else item.doc_type, ORDINARY)
+
+
+def topic_title(chunk: Chunk) -> str:
+    return family_of(chunk).topic(chunk)
+
+
+def format_of(suffix: str) -> Format:
+    owned = (family.formats[suffix] for family in _by_doc_type.values() if suffix in family.formats)
+    return next(owned, FORMATS.get(suffix, Format()))
+
+
+class Families:
+    """A library's families, in the order in which they are asked about a file: the user's own come first."""
+
+    def __init__(self, built_in: Iterable[Family], custom: Iterable[Family] = ()) -> None:
+        self._built_in, self.custom = tuple(built_in), tuple(custom)
+        if wrong := [family for family in self.custom if not isinstance(family, Family)]:
+            raise QueryError(f"{wrong[0]!r} is not a family; give an instance of a subclass of kg.Family.")
+        names = [doc_type for family in self for doc_type in family.doc_types]
+        if taken := [name for name in names if names.count(name) > 1 or not re.fullmatch("[a-z][a-z_]+", name)]:
+            raise QueryError(
+                f"A family cannot have the doc_type {taken[0]!r}; set `doc_types` to new lower-case words."
+            )
+        _by_doc_type.update((doc_type, family) for family in self for doc_type in family.doc_types)
+        self.formats = FORMATS | {suffix: own for family in list(self)[::-1] for suffix, own in family.formats.items()}
+        self.stated_types = [doc_type for family in self if family.can_be_stated for doc_type in family.doc_types]
+        # A store records this, to notice when the user's families change.
+        self.versions = {doc_type: str(family.version) for family in self.custom for doc_type in family.doc_types}
+
+    def __iter__(self) -> Iterator[Family]:
+        return iter((*self.custom, *self._built_in, ORDINARY))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker may not be able to import a user's module, so the code of that travels with the families."""
+        import cloudpickle
+
+        for family in self.custom:
+            cloudpickle.register_pickle_by_value(sys.modules[type(family).__module__])
+        return _unpickled, (self._built_in, cloudpickle.dumps(self.custom))
+
+    def candidates(self, source: Source) -> list[Family]:
+        """The families that may read a file."""
+        if owners := [family for family in self if source.suffix in family.formats]:
+            return [owners[0], ORDINARY]
+        return [family_of(source.stated), ORDINARY] if source.stated.doc_type else list(self)
+
+
+def families_named(names: str) -> list[Family]:
+    """From "module:Class" names, parted by commas."""
+    try:
+        return [pkgutil.resolve_name(name.strip())() for name in names.split(",") if name.strip()]
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise QueryError(
+            f"KG_FAMILIES cannot be loaded ({error}); write MODULE:CLASS, with the module's folder in PYTHONPATH."
+        ) from error
+
+
+def _unpickled(built_in: tuple[Family, ...], custom: bytes) -> Families:
+    return Families(built_in, pickle.loads(custom))

@@ -1,1 +1,0 @@
-"""FalkorDB, which holds the truth: embedded for a folder, a server for a URL."""

@@ -1,1 +1,0 @@
-"""Measure a search against questions whose evidence is known."""

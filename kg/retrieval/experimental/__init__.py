@@ -1,0 +1,1 @@
+"""Options that are off by default, since none has been measured to help."""

@@ -1,0 +1,1 @@
+"""FalkorDB, which holds the truth, and the SQLite snapshot that is copied from it. The only Cypher and SQL."""
