@@ -14,10 +14,17 @@ from timing import seconds
 
 from kg.extraction.chunker import Chunking
 from kg.extraction.document import extract
+from kg.families import DEFAULT_FAMILIES
 from kg.ingest.files import read_source
+from kg.ingest.reading import read_outline
 from kg.models import DEFAULT_EMBEDDER
 from kg.models.cache import exported
 from kg.models.runtime import count_tokens, load_tokenizer
+
+
+def read(source, count):
+    return extract(*read_outline(source, DEFAULT_FAMILIES), count, Chunking())
+
 
 if __name__ == "__main__":
     paths = sorted(Path(sys.argv[1]).glob("*.pdf"))

@@ -68,13 +68,9 @@ def definition_edges(tree: Tree, sentences: dict[str, list[TokenizedSentence]]) 
     for chunk in tree.chunks:
         for definition in definitions_in(tree, chunk, [sentence.text for sentence in sentences[chunk.chunk_id]]):
             defined[_singular(definition.term)].append(definition)
-    phrases = Phrases(
-        (key, form)
-        for key, found in defined.items()
-        for name in {key, found[0].short}
-        if name
-        for form in (name, f"{name}s", f"{name}es")
-    )
+    names = [(key, name) for key, found in defined.items() for name in {key, found[0].short} if name]
+    written = [(key, definition.term) for key, found in defined.items() for definition in found]
+    phrases = Phrases([*((key, name + ending) for key, name in names for ending in ("", "s", "es")), *written])
     uses: dict[str, dict[str, tuple[Chunk, str]]] = defaultdict(dict)
     for chunk in tree.chunks:
         for sentence in sentences[chunk.chunk_id] if chunk.level != "table" and chunk.role != "example" else []:
