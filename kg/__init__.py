@@ -42,20 +42,13 @@ __all__ = [
     "Via", "concepts", "fetch", "open",
 ]  # fmt: skip
 
+# By module, the names that are imported when they are first used.
 _LAZY = {
-    "Claude": "kg.models.claude_settings",
-    "Recipe": "kg.training.settings",
-    "Library": "kg.library",
-    "AddError": "kg.ingest.report",
-    "AddReport": "kg.ingest.report",
-    "fetch": "kg.families.irs.fetch",
-    "Family": "kg.family",
-    "Block": "kg.extraction.blocks",
-    "Content": "kg.extraction.formats",
-    "Format": "kg.extraction.formats",
-    "Builder": "kg.graph.builder",
-    "Target": "kg.graph.model",
-}
+    "kg.extraction.blocks": ["Block"], "kg.extraction.formats": ["Content", "Format"], "kg.family": ["Family"],
+    "kg.families.irs.fetch": ["fetch"], "kg.graph.builder": ["Builder"], "kg.graph.model": ["Target"],
+    "kg.ingest.report": ["AddError", "AddReport"], "kg.library": ["Library"], "kg.models.claude_settings": ["Claude"],
+    "kg.training.settings": ["Recipe"],
+}  # fmt: skip
 
 
 def open(
@@ -82,6 +75,7 @@ def open(
 def __getattr__(name: str) -> Any:
     if name == "concepts":
         return importlib.import_module("kg.concepts")
-    if name not in _LAZY:
-        raise AttributeError(f"module 'kg' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'kg' has no attribute {name!r}")

@@ -25,31 +25,31 @@ _TITLE_WORDS = 14
 
 
 class Family:
-    """Subclass this, and override what differs from an ordinary document. docs/extending.md has an example."""
+    """A kind of document. Subclass this, and override what differs from an ordinary one.
 
-    # The values of `doc_type` that its documents have. The first is also the family's name.
+    Attributes:
+        doc_types: The values of `doc_type` that its documents have.
+        version: Change it when your rules change. The next `add` then reads the library's files again.
+        formats: By suffix, any formats that it brings. One with no reader is read by this family alone.
+        can_be_stated: Whether a user may state a file's `doc_id`, `revision` and `doc_type`.
+        is_prose: Whether its text is made of sentences, in which every family may look for references.
+        is_code: Whether a store's embedder for code is used on it.
+        has_editions: Whether a later revision takes the place of an earlier in a search. See `publication`.
+        is_entered_by_edges: Whether a search follows an edge to a whole document, to its best passages.
+        parted_by: The attributes that tell apart the things in one file, such as posts. A hit never joins two.
+        penalties: What a passage's score loses for a value of an attribute, in standard deviations.
+        least_twin_words: Two passages with equal text give one hit if they have this many words.
+        context_focus: What a language model is told to say of a chunk, to help a search find it.
+    """
+
     doc_types: tuple[str, ...] = ("document",)
-    # Change it when your family's rules change. The next `add` then reads the library's files again.
     version = "1"
-    # By suffix, any formats that only this family reads.
     formats: Mapping[str, Format] = {}
-    # Whether a user may state a file's `doc_id`, `revision` and `doc_type`.
-    can_be_stated = True
-    # Whether its text is made of sentences, in which every family may look for references.
-    is_prose = True
-    # Whether a store's embedder for code is used on it.
-    is_code = False
-    # Whether a later revision takes the place of an earlier in a search. See `publication`.
-    has_editions = False
-    # Whether a search follows an edge to one of its whole documents, to the passages there that match best.
-    is_entered_by_edges = False
-    # The attributes that tell apart the things in one file, such as posts. A hit never joins two of them.
+    can_be_stated = is_prose = True
+    is_code = has_editions = is_entered_by_edges = False
     parted_by: tuple[str, ...] = ()
-    # What a passage's score loses for having a value of an attribute, in standard deviations.
     penalties: Mapping[tuple[str, str], float] = {}
-    # Two passages with equal text give one hit if they have this many words.
     least_twin_words = 8
-    # What a language model is told to say of a chunk, to help a search find it.
     context_focus = "say what it is about and where it stands in the document"
 
     def outline(self, content: Content) -> Outline | None:
@@ -79,6 +79,7 @@ class Family:
         return Publication("", "", []) if self.has_editions and chunks[0].revision else None
 
     def display_name(self, doc_id: str) -> str:
+        """A document's name in a citation."""
         return doc_id
 
     def document_title(self, chunk: Chunk) -> str:
@@ -184,8 +185,8 @@ class Families:
 
     def candidates(self, source: Source) -> list[Family]:
         """The families that may read a file."""
-        if owners := [family for family in self if source.suffix in family.formats]:
-            return [owners[0], ORDINARY]
+        if not self.formats[source.suffix].reader:
+            return [family for family in self if source.suffix in family.formats]
         return [family_of(source.stated), ORDINARY] if source.stated.doc_type else list(self)
 
 

@@ -7,22 +7,9 @@ import functools
 import hashlib
 from pathlib import Path
 
-SOURCES = (
-    "schema.py",
-    "family.py",
-    "text/*.py",
-    "families/**/*.py",
-    "ingest/reading.py",
-    "extraction/**/*.py",
-    "graph/*.py",
-    "concepts/assembly.py",
-    "concepts/build.py",
-    "concepts/sources.py",
-    "store/copying.py",
-    "store/editions.py",
-    "store/passages.py",
-    "store/relinking.py",
-)
+SOURCES = ["schema.py", "family.py", "text/*.py", "extraction/**/*.py", "graph/*.py", "families/**/*.py"]
+SOURCES += ["ingest/reading.py", "concepts/assembly.py", "concepts/build.py", "concepts/sources.py"]
+SOURCES += ["store/copying.py", "store/editions.py", "store/passages.py", "store/relinking.py"]
 
 
 @functools.cache

@@ -88,6 +88,7 @@ def test_the_printed_page_alone_gives_nearly_the_same_graph(core_store, shared, 
 
 
 def test_a_files_name_changes_nothing(shared, tmp_path):
+    """A reader is told the name, to title a document that has no title."""
     for path in random.Random(1).sample(sorted((shared / "corpus/irs/core").glob("[fi]*.pdf")), 4):
         assert build(read(shutil.copy(path, tmp_path / "f1040--1999.pdf"))) == build(read(path))
 
@@ -104,7 +105,9 @@ def test_years_of_one_form_never_mix(core_store, shared, tmp_path):
         ends = [
             (nodes[a], nodes[b]) for a, b in library.graph.edges() if nodes[a]["doc_id"] == nodes[b]["doc_id"] in forms
         ]
-        assert all(a["revision"] == b["revision"] for a, b in ends)
+        assert len({a["revision"] for a, _ in ends}) > 2 and all(a["revision"] == b["revision"] for a, b in ends)
         for query in ("HSA contribution limit", "capital loss carryover", "foreign account question"):
-            assert all(hit.revision == forms.get(hit.doc_id, hit.revision) for hit in library.search(query, k=30))
-        assert {hit.revision for hit in library.search("2021 Schedule D line 21", k=20)} <= {"2019", "2021"}
+            hits = [hit for hit in library.search(query, k=30) if hit.doc_id in forms]
+            assert hits and all(hit.revision == forms[hit.doc_id] for hit in hits)
+        revisions = {hit.revision for hit in library.search("2021 Schedule D line 21", k=20)}
+        assert "2021" in revisions and revisions <= {"2019", "2021"}

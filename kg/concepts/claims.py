@@ -80,11 +80,8 @@ def facts(text: str, *, generous: bool = False) -> set[str]:
         plain = re.sub(rf"\b(?:box|line)(?:e?s)? {FIELD_LIST}", "", plain)
     found |= {re.sub(r",|\.0+$", "", number) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", plain)}
     # "Two" may only count the items that a source lists.
-    found |= {
-        str(value)
-        for word, value in _NUMBER_WORDS.items()
-        if re.search(rf"\b{word}\b" + ("" if generous else r"[ -](?:\w+ )?(?:day|month|year|percent|dollar)"), plain)
-    }
+    unit = "" if generous else r"[ -](?:\w+ )?(?:day|month|year|percent|dollar)"
+    found |= {str(value) for word, value in _NUMBER_WORDS.items() if re.search(rf"\b{word}\b{unit}", plain)}
     if generous:
         found |= {f"Form {number}" for number in re.findall(rf"\b{_NAME}", text)} | set(re.findall(_MONTHS, text))
     return found

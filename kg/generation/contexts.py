@@ -35,11 +35,8 @@ def context_requests(index: Index) -> Iterator[tuple[list[Chunk], Request[Contex
         totals = itertools.accumulate(len(chunk.text.split()) for chunk in chunks)
         for _, group in itertools.groupby(zip(totals, chunks, strict=True), key=lambda pair: pair[0] // _PART_WORDS):
             part = [chunk for _, chunk in group]
-            prefix = {
-                "document": root.title,
-                "under": part[0].breadcrumb[1:],
-                "chunks": {chunk.position: chunk.text for chunk in part},
-            }
+            texts = {chunk.position: chunk.text for chunk in part}
+            prefix = {"document": root.title, "under": part[0].breadcrumb[1:], "chunks": texts}
             quoted = tuple(chunk.chunk_id for chunk in part)
             for wanted in itertools.batched([chunk for chunk in part if index.rows_of(chunk)], _CHUNKS_A_REQUEST):
                 if not all("generated_context" in chunk.attributes for chunk in wanted):

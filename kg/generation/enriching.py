@@ -76,10 +76,8 @@ def enrich(
     }
     jobs = store.read(lambda index: {name: plan(index) for name, plan in planners.items() if name in names})
     client = Client(claude, SavedReplies(store))
-    requests, prompts = (
-        [r for job in jobs.values() for r in job.requests],
-        [p for job in jobs.values() for p in job.prompts],
-    )
+    requests = [request for job in jobs.values() for request in job.requests]
+    prompts = [prompt for job in jobs.values() for prompt in job.prompts]
     planned = estimate(
         client, requests, prompts, {name: job.size for name, job in jobs.items() if job.size or name != "questions"}
     )

@@ -6,6 +6,7 @@ review. One that fails gets one repair, and is then replaced by its source's own
 
 import re
 import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kg.concepts.assembly import QUALIFIES
@@ -76,7 +77,7 @@ class Prompt:
     chunk_ids: tuple[str, ...] = ()
 
     def request[Reply: Strict](
-        self, instructions: str, data: dict[str, object], reply: type[Reply], expected_tokens: int
+        self, instructions: str, data: Mapping[str, object], reply: type[Reply], expected_tokens: int
     ) -> Request[Reply]:
         return Request(instructions, data, reply, expected_tokens, sources=self.chunk_ids)
 
@@ -144,10 +145,8 @@ def write(client: Client, prompts: list[Prompt]) -> list[Written | None]:
     for (_, text), reply in zip(failing, client.run(requests), strict=True):
         claims = _open(text)
         for repair in reply.repairs if reply else []:
-            if (
-                repair.claim in claims
-                and len(parts := _claims(Sentence(text=repair.text, sources=repair.sources))) == 1
-            ):
+            parts = _claims(Sentence(text=repair.text, sources=repair.sources))
+            if repair.claim in claims and len(parts) == 1:
                 claims[repair.claim].text, claims[repair.claim].sources = parts[0].text, parts[0].sources
     _check(client, failing, "repaired")
     for prompt, text in failing:
@@ -177,12 +176,8 @@ def _listed(text: Written, *, problems: bool = False) -> list[dict[str, object]]
 def _check(client: Client, work: list[tuple[Prompt, Written]], outcome: str) -> None:
     verdicts = {id(claim): _local_verdict(claim, prompt) for prompt, text in work for claim in _open(text).values()}
     doubtful = [(prompt, text) for prompt, text in work if _open(text)]
-    reviews = client.run(
-        [
-            prompt.request(_REVIEW, {"sources": prompt.numbered, "claims": _listed(text)}, Review, 400)
-            for prompt, text in doubtful
-        ]
-    )
+    listed = ((prompt, {"sources": prompt.numbered, "claims": _listed(text)}) for prompt, text in doubtful)
+    reviews = client.run([prompt.request(_REVIEW, data, Review, 400) for prompt, data in listed])
     for (_, text), review in zip(doubtful, reviews, strict=True):
         text.omissions = text.omissions or (review.omissions if review else [])
         findings = {finding.claim: finding for finding in review.findings} if review else {}

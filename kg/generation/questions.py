@@ -23,22 +23,16 @@ class Questions(Strict):
 
 def question_requests(texts: dict[str, str]) -> list[tuple[tuple[str, ...], Request[Questions]]]:
     """Each request, with the names of its passages in order."""
-    return [
-        (
-            names,
-            Request(
-                _ASK, {"passages": dict(enumerate(map(texts.get, names), 1))}, Questions, 70 * len(names), sources=names
-            ),
-        )
-        for names in itertools.batched(texts, _PASSAGES_A_REQUEST)
-    ]
+    requests = []
+    for names in itertools.batched(texts, _PASSAGES_A_REQUEST):
+        data = {"passages": dict(enumerate(map(texts.get, names), 1))}
+        requests.append((names, Request(_ASK, data, Questions, 70 * len(names), sources=names)))
+    return requests
 
 
 def questions_in(names: tuple[str, ...], reply: Questions | None) -> dict[str, list[str]]:
-    return {
-        names[item.passage - 1]: [
-            " ".join(words[:_MOST_WORDS]) for question in item.questions[:_MOST] if (words := question.split())
-        ]
-        for item in (reply.passages if reply else [])
-        if 1 <= item.passage <= len(names)
-    }
+    asked = {}
+    for item in (item for item in (reply.passages if reply else []) if 1 <= item.passage <= len(names)):
+        questions = (" ".join(question.split()[:_MOST_WORDS]) for question in item.questions[:_MOST])
+        asked[names[item.passage - 1]] = list(filter(None, questions))
+    return asked

@@ -40,17 +40,9 @@ class UncertainReference:
 
     @property
     def request(self) -> Request[Choice]:
-        targets = {
-            number: {"where": _place(target), "text": target.text[:300]}
-            for number, target in enumerate(self.targets, 1)
-        }
-        return Request(
-            _CLASSIFY,
-            {"where": _place(self.passage), "passage": self.passage.text, "words": self.words, "targets": targets},
-            Choice,
-            80,
-            sources=tuple(chunk.chunk_id for chunk in (self.passage, *self.targets)),
-        )
+        targets = {at: {"where": _place(own), "text": own.text[:300]} for at, own in enumerate(self.targets, 1)}
+        data = {"where": _place(self.passage), "passage": self.passage.text, "words": self.words, "targets": targets}
+        return Request(_CLASSIFY, data, Choice, 80, sources=tuple(c.chunk_id for c in (self.passage, *self.targets)))
 
     def key_for(self, edge: Edge) -> str:
         """An edge to another document is filed with the rules' edges to it, so that it goes when they do."""
@@ -101,11 +93,7 @@ def _about_guess(
     if len(ends) < 2 or not stating:
         return None
     passage, guessed = ends if ends[0] is stating[0] else ends[::-1]
-    namesakes = [
-        chunk
-        for _, chunk in named
-        if chunk.title == guessed.title and chunk.chunk_id not in (guessed.chunk_id, passage.chunk_id)
-    ]
+    namesakes = [chunk for _, chunk in named if chunk.title == guessed.title and chunk not in ends]
     return UncertainReference(passage, edge.source_evidence, [guessed, *namesakes][:_TARGETS], edge, key)
 
 
@@ -116,13 +104,8 @@ def _candidates(index: Index, passage: Chunk, words: str, named: list[tuple[set[
     if kind in ("box", "boxes", "line", "lines", "line(s)") and numbers[:1].isdigit():
         mentioned = index.entry_of(passage).linked
         fields = index.field_chunks(f"{'box' if kind.startswith('box') else 'line'}_{numbers.split(',')[0].split()[0]}")
-        fields = [
-            f
-            for f in fields
-            if family_of(f).is_label(f)
-            and f.revision[:4] == passage.revision[:4]
-            and mentioned.get(match_key(f.doc_id))
-        ]
+        of_the_year = (f for f in fields if family_of(f).is_label(f) and f.revision[:4] == passage.revision[:4])
+        fields = [field for field in of_the_year if mentioned.get(match_key(field.doc_id))]
         return sorted(fields, key=lambda field: field.chunk_id)[: 2 * _TARGETS]
     wanted = set(terms(words))
     ranked = sorted(named, key=lambda pair: -len(wanted & pair[0]) / len(wanted | pair[0] or {""}))

@@ -1,5 +1,6 @@
 """What Claude is asked to write: concepts, summaries of sections and documents, and answers."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -34,12 +35,11 @@ class WritingTask:
 
     @property
     def prompt(self) -> Prompt:
-        return Prompt(
+        task, chunk_ids = (
             _SUMMARY if self.chunk.role == "summary" else _CONCEPT,
-            self.chunk.title,
-            [_as_source(s) for s in self.sources],
-            tuple(source.chunk_id for source in self.sources),
+            tuple(s.chunk_id for s in self.sources),
         )
+        return Prompt(task, self.chunk.title, list(map(_as_source, self.sources)), chunk_ids)
 
     def outcome(self, written: Written, model: str) -> Chunk | None:
         """The written chunk. If it fails the gate, a concept stays as assembled, and a summary is not made."""
@@ -51,14 +51,8 @@ class WritingTask:
             return None if self.chunk.role == "summary" else replace(self.chunk, attributes=attributes)
         cited = [self.sources[at].chunk_id for at in used]
         attributes["written_by"] = model
-        return replace(
-            self.chunk,
-            text=text,
-            text_normalized=normalize(text),
-            source_chunk_ids=cited,
-            faithfulness_score=written.score,
-            attributes=attributes,
-        )
+        chunk = replace(self.chunk, text=text, text_normalized=normalize(text), attributes=attributes)
+        return replace(chunk, source_chunk_ids=cited, faithfulness_score=written.score)
 
 
 def concept_tasks(index: Index) -> Iterator[WritingTask]:
@@ -79,11 +73,8 @@ def summary_tasks(index: Index) -> Iterator[WritingTask]:
             if head.depth > 2 or head.level not in ("document", "section") or is_boilerplate(head) or index.chunk(name):
                 continue
             end = next((c.position for c in chunks[head.position + 1 :] if c.depth <= head.depth), len(chunks))
-            under = [
-                c
-                for c in chunks[head.position : end]
-                if index.rows_of(c) and c.level != "reference" and not is_boilerplate(c)
-            ]
+            indexed = (c for c in chunks[head.position : end] if index.rows_of(c) and c.level != "reference")
+            under = list(itertools.filterfalse(is_boilerplate, indexed))
             if len(under) >= _LEAST_CHUNKS or (under and not head.depth):
                 yield WritingTask(generated_chunk(name, head.title, "", [], about=head, role="summary"), _spread(under))
 
@@ -129,10 +120,8 @@ def answer(hits: Results, written: Written | None, usage: Usage) -> Answer:
         return Answer(hits.query, True, text, [hits[at] for at in used], hits, written, usage)
     if hits and written is None:
         why = f"Claude gave no usable reply ({', '.join(usage.failures)})."
+    elif written and written.claims:
+        why = "No answer passed the check against its sources."
     else:
-        why = (
-            "No answer passed the check against its sources."
-            if written and written.claims
-            else "The library does not hold the answer."
-        )
+        why = "The library does not hold the answer."
     return Answer(hits.query, False, why, [], hits, written, usage)

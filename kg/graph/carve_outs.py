@@ -53,9 +53,9 @@ def exception_edges(tree: Tree) -> Iterator[Edge]:
             evidence, confidence = f"{chunk.title} {said[0]}", 0.9
         elif chunk.level == "paragraph" and _opens_exception(said[0]):
             rule, evidence, confidence, creator = before, said[0], 0.8, "spacy"
-            if _HEADED.search(parent.title) or (
-                rule is not parent
-                and (rule.title or rule.parent_chunk_id != parent.chunk_id or _follows_example(tree, rule))
+            is_plain_sibling = not rule.title and rule.parent_chunk_id == parent.chunk_id
+            if _HEADED.search(parent.title) or not (
+                rule is parent or (is_plain_sibling and not _follows_example(tree, rule))
             ):
                 continue
         elif (chunk.role == "note" and _CARVES_OUT.match(said[0])) or (

@@ -111,12 +111,8 @@ class Headings:
     def _by_opening_words(self, chunk: Chunk, loose: re.Match[str]) -> HeadingReference:
         """Authors shorten a long heading when they point to it."""
         key = match_key(loose[1])
-        candidates = [
-            c
-            for name, chunks in self._titled.items()
-            if len(key) > 7 and name.startswith(key)
-            for c in around(chunks, chunk)
-        ]
+        longer = (chunks for name, chunks in self._titled.items() if len(key) > 7 and name.startswith(key))
+        candidates = [candidate for chunks in longer for candidate in around(chunks, chunk)]
         target = self._choose(chunk, candidates, 1 if loose[2] == "later" else -1)
         return HeadingReference(loose.start(1), loose.end(1), loose[1], target, 0.7, "regex")
 
@@ -141,12 +137,8 @@ def _names(chunk: Chunk) -> set[str]:
     title = chunk.title.rstrip(".:— ")
     if not title or (chunk.role in ("note", "tip", "caution") and " " not in title):
         return set()
-    names = {
-        title,
-        title.rstrip("?"),
-        re.sub(r" \([^)]*\)", "", title),
-        re.sub(r"^(?:Chapter \d+|\d+\.|Part \w+[.:—]) ?", "", title),
-    }
+    names = {title, title.rstrip("?"), re.sub(r" \([^)]*\)", "", title)}
+    names.add(re.sub(r"^(?:Chapter \d+|\d+\.|Part \w+[.:—]) ?", "", title))
     if "Worksheet" in title:
         names.add(re.split(r" ?[—–] ?", re.sub(r"^Worksheet [\w-]+\. ", "", title))[0])
     return {name for name in names if len(name) > 3 and not _OWN_NAME.match(name) and not DIVISION.fullmatch(name)}

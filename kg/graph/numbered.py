@@ -47,10 +47,6 @@ def _names(chunk: Chunk) -> list[tuple[str, str]]:
 
 def _numbers(text: str, *, plural: bool) -> list[str]:
     ranges = re.findall(rf"({_NUMBER})(?:[a-zA-H]\b)?\)?(?:(?: ?[–-] ?| to )\(?({_NUMBER}))?", text)
-    numbers = [
-        n
-        for first, last in ranges
-        for n in (expand_range(first, last) if first.isdigit() and last.isdigit() else [first, last])
-        if n
-    ]
+    spans = (expand_range(*ends) if all(map(str.isdigit, ends)) else ends for ends in ranges)
+    numbers = [number for span in spans for number in span if number]
     return numbers if plural else numbers[:1]

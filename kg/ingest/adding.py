@@ -42,11 +42,9 @@ def add_files(
 
 
 def _workers(embedder: Embedder, families: Families, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
-    return (
-        contextlib.nullcontext(LocalWorkers(embedder, families))
-        if ray is None
-        else ray_workers(ray, embedder, families)
-    )
+    if ray is None:
+        return contextlib.nullcontext(LocalWorkers(embedder, families))
+    return ray_workers(ray, embedder, families)
 
 
 @dataclass(slots=True)

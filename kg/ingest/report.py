@@ -50,22 +50,14 @@ class AddReport:
         self.outdated = sorted(path for entry in index.entries.values() if entry.is_outdated for path in entry.files)
 
     def __str__(self) -> str:
-        counts = Counter(
-            unchanged=len(self.unchanged),
-            duplicate=len(self.duplicates),
-            moved=len(self.moved),
-            superseded=len(self.superseded),
-            removed=len(set(self.removed) - set(self.moved.values())),
-            failed=len(self.failed),
-        )
+        counts = Counter(unchanged=len(self.unchanged), duplicate=len(self.duplicates), moved=len(self.moved))
+        removed = set(self.removed) - set(self.moved.values())
+        counts.update(superseded=len(self.superseded), removed=len(removed), failed=len(self.failed))
         counts["read again by newer rules"] = len(self.upgraded)
         counts["of an unsupported kind skipped"] = len(self.skipped)
         counts["ignored, vendored or blank left out"] = len(self.ignored)
-        totals = (
-            f"{total:,} {name[:-1] if total == 1 else name}"
-            for name in ("pages", "chunks", "fields")
-            for total in [sum(getattr(added, name) for added in self.added)]
-        )
+        sums = {name: sum(getattr(added, name) for added in self.added) for name in ("pages", "chunks", "fields")}
+        totals = (f"{total:,} {name[:-1] if total == 1 else name}" for name, total in sums.items())
         added = "Added 1 file" if len(self.added) == 1 else f"Added {len(self.added)} files"
         added += f" ({', '.join(totals)})" if self.added else ""
         others = "".join(f"; {count} {name}" for name, count in (+counts).items())

@@ -74,11 +74,9 @@ def neighbours(index: Index, chunk: Chunk, query: Query, scores: np.ndarray) -> 
         if edge.edge_type != "parent_of":
             yield edge, pull, neighbour
             # An edge leads to a section, not only to its first chunk.
-            yield from (
-                (edge, weights.REST_OF_SECTION_SHARE * pull, rest)
-                for rest in index.continuation(neighbour)[:4]
-                if forward or neighbour.level in ("symbol", "post")
-            )
+            if forward or neighbour.level in ("symbol", "post"):
+                share = weights.REST_OF_SECTION_SHARE
+                yield from ((edge, share * pull, rest) for rest in index.continuation(neighbour)[:4])
         elif forward:
             yield edge, weights.OWN_TEXT_PULL if neighbour.level == "paragraph" else pull, neighbour
         else:

@@ -120,22 +120,15 @@ def _matching(library: list[Candidate], key: str, wanted: Any) -> list[Candidate
         names = [*ATTRIBUTES, *sorted(keys.difference(ATTRIBUTES))]
         raise QueryError(f"There is no filter {key!r}; use one of: {', '.join(names)}.")
     if key == "doc_id":
-        accepted = {
-            c.facet.values[key]
-            for c in library
-            if goes_by(c.facet.values[key], c.facet.values["doc_type"], str(wanted))
-        }
+        facets = (candidate.facet.values for candidate in library)
+        accepted = {facet[key] for facet in facets if goes_by(facet[key], facet["doc_type"], str(wanted))}
     else:
         accepted = {value for value in known if _is_named(key, value, str(wanted))}
     if not accepted:
         choices = sorted(known - {""})
         shown = choices if len(choices) <= 12 else difflib.get_close_matches(str(wanted), choices, 8, 0)
-        hint = (
-            f"use {'one of' if shown is choices else 'one like'}: {', '.join(shown)}"
-            if shown
-            else "no document has one"
-        )
-        raise QueryError(f"No document has {key} {str(wanted)!r}; {hint}.")
+        hint = f"use {'one of' if shown is choices else 'one like'}: {', '.join(shown)}"
+        raise QueryError(f"No document has {key} {str(wanted)!r}; {hint if shown else 'no document has one'}.")
     return [candidate for candidate in library if accepted.intersection(_values(candidate, key))]
 
 

@@ -90,11 +90,9 @@ def _from_a_live_twin(hit: Hit) -> Hit:
 
 def _facts(index: Index, run: Run) -> Metadata:
     best = run.best.chunk
-    facts = {
-        name: value
-        for name, value in (index.entry_of(best).root.attributes | best.attributes).items()
-        if name not in ("abstract", *GENERATED_ATTRIBUTES, *LAYOUT_ATTRIBUTES)
-    }
+    facts = index.entry_of(best).root.attributes | best.attributes
+    for name in ("abstract", *GENERATED_ATTRIBUTES, *LAYOUT_ATTRIBUTES):
+        facts.pop(name, None)
     # These are of the hit's start, or of its end, and not of its best chunk.
     for name in ("speaker", "time", "line_start", "line_end"):
         chunks = run.chunks[::-1] if name == "line_end" else run.chunks

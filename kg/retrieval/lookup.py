@@ -85,18 +85,10 @@ def field(index: Index, doc_id: str, name: str, revision: int | str | None) -> l
     typed = slug(str(name), "_")
     number = re.sub(rf"^(?:{'|'.join(FIELD_KINDS)})_?|(?<=\d)_(?=[a-z]$)", "", typed)
     for names in ([typed], [f"{kind}_{number}" for kind in FIELD_KINDS]):
-        entries = {
-            c.chunk_id: c
-            for canonical in names
-            for c in index.field_chunks(canonical)
-            if (document_of(c.chunk_id), c.doc_id) in allowed
-        }
-        for entry in list(entries.values()):
-            entries |= {
-                step.chunk.chunk_id: step.chunk
-                for step in steps(index, entry, inward=False, edge_types=["same_field"])
-                if len(entry.canonical_ids) == 1 and family_of(entry).is_label(entry)
-            }
+        named = (c for canonical in names for c in index.field_chunks(canonical))
+        entries = {c.chunk_id: c for c in named if (document_of(c.chunk_id), c.doc_id) in allowed}
+        for label in [c for c in entries.values() if len(c.canonical_ids) == 1 and family_of(c).is_label(c)]:
+            entries |= {s.chunk.chunk_id: s.chunk for s in steps(index, label, inward=False, edge_types=["same_field"])}
         if entries:
             return sorted(entries.values(), key=lambda c: (_rank_of_type(c), c.source, c.position))
     raise NotFoundError(f"{doc_id} has no field {name!r}; `kg show {doc_id!r}` lists its fields.")

@@ -65,11 +65,8 @@ class Merger:
         others = sum(
             math.exp(min(0, self._score(chunk) - match.score)) for chunk in run.chunks if chunk is not match.chunk
         )
-        run.score = (
-            match.score
-            + weights.SUPPORT_GAIN * math.log1p(others)
-            - (weights.BARE_LABEL_PENALTY if run.words < 15 else 0)
-        )
+        penalty = weights.BARE_LABEL_PENALTY if run.words < 15 else 0
+        run.score = match.score + weights.SUPPORT_GAIN * math.log1p(others) - penalty
         return run
 
     def _group(self, run: Run) -> Run:
@@ -86,28 +83,19 @@ class Merger:
         edge = run.chunks[-1 if step > 0 else 0]
         passed: list[Chunk] = []
         words = 0
-        while (
-            words <= weights.BRIDGE_WORDS
-            and len(passed) < 3
-            and (chunk := self._index.beside(edge, step * (len(passed) + 1)))
-        ):
+        for distance in (1, 2, 3):
+            if words > weights.BRIDGE_WORDS or not (chunk := self._index.beside(edge, step * distance)):
+                break
             words += words_in(chunk)
             alike = _belonging(chunk) == _belonging(edge)
             ruled_out = bool(self._index.rows_of(chunk)) and self._score(chunk) == -math.inf
-            if (
-                self._twins.key(chunk) in self._shown
-                or chunk.level == "reference"
-                or not alike
-                or ruled_out
-                or run.words + words > MAX_HIT_WORDS
-            ):
+            is_taken = self._twins.key(chunk) in self._shown
+            if is_taken or ruled_out or not alike or chunk.level == "reference" or run.words + words > MAX_HIT_WORDS:
                 break
             passed.append(chunk)
             slack = weights.MERGE_SLACK_IN_SECTION if (chunk if step > 0 else edge).level == "paragraph" else 0
-            least = max(
-                run.best.score - weights.MERGE_GAP - slack,
-                min(self._cut, run.best.score - weights.MERGE_SMALL_GAP) - 0.6 * slack,
-            )
+            among_the_best = min(self._cut, run.best.score - weights.MERGE_SMALL_GAP) - 0.6 * slack
+            least = max(run.best.score - weights.MERGE_GAP - slack, among_the_best)
             if (margin := self._score(chunk) - least) >= 0:
                 return margin, step, passed
         return None

@@ -17,16 +17,13 @@ MAX_QUERY_CHARACTERS = 10_000
 Kind = Literal["field", "amount", "concept", "procedural", "comparative", "edge_case", "citation"]
 
 # The first that fits is the query's kind.
-_KINDS: tuple[tuple[Kind, str], ...] = (
-    (
-        "citation",
-        r"\bcit(?:es?|ed|ing|ations?)\b|\breferences?\b|\bsource (?:of|for)\b|\bwh(?:ich|at) (?:paper|study|work)\b",
-    ),
-    ("comparative", r"\b(?:vs|versus|differ\w*|compar\w+|(?:lower|higher|more|less) than)\b"),
-    ("amount", r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b"),
-    ("procedural", r"\b(?:how|where|when) (?:do|does|should|can|to|would)\b"),
-    ("edge_case", r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b"),
-)
+_KINDS: dict[Kind, str] = {
+    "citation": r"\b(?:cit(?:es?|ed|ing|ations?)|references?|source (?:of|for)|wh(?:ich|at) (?:paper|study|work))\b",
+    "comparative": r"\b(?:vs|versus|differ\w*|compar\w+|(?:lower|higher|more|less) than)\b",
+    "amount": r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b",
+    "procedural": r"\b(?:how|where|when) (?:do|does|should|can|to|would)\b",
+    "edge_case": r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b",
+}
 
 
 _NOT_AN_AMOUNT = re.compile(r"\b(?:table|section|chapter|page) \S+")
@@ -74,7 +71,7 @@ class QueryReader:
         query = self._with_documents(storable(text))
         for family in self._families:
             query = family.read_query(query)
-        kind = next((kind for kind, pattern in _KINDS if re.search(pattern, query.text, re.I)), query.kind)
+        kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, query.text, re.I)), query.kind)
         return replace(query, kind=kind, amounts=tuple(amounts_in(_NOT_AN_AMOUNT.sub(" ", query.unread.lower()))))
 
     def _with_documents(self, text: str) -> Query:

@@ -53,11 +53,8 @@ def path(index: Index, start: Chunk, end: Chunk) -> list[Step]:
 
     def steps_at(here: Chunk) -> list[Step]:
         found = _both_ways(index, here) if here is start or here.chunk_type != "external" else []
-        usable = (
-            s
-            for s in found
-            if s.edge.edge_type not in ("external_ref", "derived_from") or here is start or s.chunk == end
-        )
+        aside = () if here is start else ("external_ref", "derived_from")
+        usable = (step for step in found if step.edge.edge_type not in aside or step.chunk == end)
         return sorted(usable, key=lambda step: step.edge.edge_type == "parent_of")
 
     tree, reached = nx.empty_graph([start.chunk_id], nx.DiGraph), _search([start], steps_at)

@@ -7,19 +7,9 @@ from typing import Any
 
 from kg.graph.model import Document, Reference
 from kg.schema import EDGE_TYPES, LEVELS, Chunk, Edge, document_of
+from kg.store import properties
 from kg.store.generated import dropping
-from kg.store.properties import (
-    Entry,
-    File,
-    Properties,
-    Vectors,
-    chunk_properties,
-    edge_properties,
-    entry_properties,
-    files_json,
-    references_json,
-    source_among,
-)
+from kg.store.properties import Entry, File, Properties, Vectors, chunk_properties, edge_properties, source_among
 from kg.text.plain import match_key
 
 # Properties that only some chunks have. In an update, null removes them.
@@ -67,7 +57,7 @@ def change_steps(change: Change, user_edges: list[Any], parameters: dict[str, An
         steps.append("UNWIND $refiled AS row MATCH (c:Chunk {_document: row[0]}) SET c.source = row[1]")
         steps.append("UNWIND $refiled AS row MATCH (c:Chunk {chunk_id: row[0]}) SET c._files = row[2]")
         parameters["refiled"] = [
-            [name, source_among(files), files_json(files)] for name, files in change.refiled.items()
+            [name, source_among(files), properties.files_json(files)] for name, files in change.refiled.items()
         ]
     return steps
 
@@ -119,13 +109,13 @@ def _node_rows(change: Change) -> Iterator[Properties]:
     for chunk in document.chunks:
         row = chunk_properties(chunk) | {"source": source_among(entry.files), "_document": document.root.chunk_id}
         if chunk is document.root:
-            row |= entry_properties(entry) | {"_root": 1}
+            row |= properties.entry_properties(entry) | {"_root": 1}
         if chunk.chunk_id in vectors:
             row["_text_key"], row["_vectors"] = vectors[chunk.chunk_id]
         if chunk.chunk_id in change.code_vectors:
             row["_code_vectors"] = change.code_vectors[chunk.chunk_id].vectors
         if own := references.get(chunk.chunk_id):
-            row["_references"] = references_json(own)
+            row["_references"] = properties.references_json(own)
             row["_mentions"] = sorted({match_key(reference.target.doc_id) for reference in own})
         yield row
 
@@ -141,16 +131,9 @@ def edge_steps(
         )
         parameters["externals"] = [chunk_properties(node) | {"_document": "external"} for node in externals.values()]
     for kind in EDGE_TYPES:
-        rows = [
-            [e.start, e.end, edge_properties(e) | {"_owner": owner, "_key": key}]
-            for key, e in edges
-            if e.edge_type == kind
-        ]
-        if rows:
-            steps.append(
-                f"UNWIND $edges_{kind} AS row MATCH (a:Chunk {{chunk_id: row[0]}}) MATCH (b:Chunk "
-                f"{{chunk_id: row[1]}}) "
-                f"CREATE (a)-[e:{kind.upper()}]->(b) SET e = row[2]"
-            )
+        own = ((key, edge) for key, edge in edges if edge.edge_type == kind)
+        if rows := [[e.start, e.end, edge_properties(e) | {"_owner": owner, "_key": key}] for key, e in own]:
+            ends = "MATCH (a:Chunk {chunk_id: row[0]}) MATCH (b:Chunk {chunk_id: row[1]})"
+            steps.append(f"UNWIND $edges_{kind} AS row {ends} CREATE (a)-[e:{kind.upper()}]->(b) SET e = row[2]")
             parameters[f"edges_{kind}"] = rows
     return steps

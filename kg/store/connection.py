@@ -5,6 +5,7 @@ import copy
 import json
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +20,7 @@ from kg.store.record import Record
 
 # kg's own queries must outlast a server's default limit, which is one second in the Docker image.
 _OWN_TIMEOUT_SECONDS = 3600
+_READ_ONLY = "and cypher is read-only; only `kg cypher --write` or `write=True` allows it."
 
 
 class QueryResult(NamedTuple):
@@ -106,10 +108,7 @@ class Connection:
         with self._connected():
             try:
                 if not write and self._loads_csv(query, parameters):
-                    raise QueryError(
-                        "LOAD CSV reads the server's files and calls other addresses, and cypher is read-only; "
-                        "only `kg cypher --write` or `write=True` allows it."
-                    )
+                    raise QueryError(f"LOAD CSV reads the server's files and calls other addresses, {_READ_ONLY}")
                 result = self._run(query, parameters, timeout, write=write)
             except QueryError:
                 raise
@@ -117,10 +116,7 @@ class Connection:
                 raise QueryError(f"The query or a parameter cannot be sent ({error}); correct it.") from None
             except redis.ResponseError as error:
                 if "read-only" in str(error):
-                    raise QueryError(
-                        "This query writes, and cypher is read-only; "
-                        "only `kg cypher --write` or `write=True` allows it."
-                    ) from None
+                    raise QueryError(f"This query writes, {_READ_ONLY}") from None
                 raise QueryError(f"FalkorDB refused the query: {' '.join(str(error).split())}") from None
         rows = list(result.result_set)
         if not self._embedded and rows and self._is_row_cap(len(rows)):
@@ -243,10 +239,7 @@ class Connection:
     def rewriting_files(self) -> Iterator[None]:
         """While the block runs, a folder's database is written anew. A server's files are its operator's."""
         embedded = self._embedded
-        with (
-            self._connected() as client,
-            embedded.rewriting(client.connection) if embedded else contextlib.nullcontext(),
-        ):
+        with self._connected() as client, embedded.rewriting(client.connection) if embedded else nullcontext():
             yield
 
     @contextlib.contextmanager

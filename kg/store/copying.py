@@ -17,7 +17,7 @@ from kg.store.generated import derivation
 from kg.store.passages import embedded_texts, wording_keys
 from kg.store.properties import Entry, Properties, chunk_from, chunk_properties, entry_properties, vectors_bytes
 from kg.store.record import Record
-from kg.store.snapshot import EXTERNAL, FACETS, GENERATED, LAYOUT, USER, Snapshot
+from kg.store.snapshot import EXTERNAL, FACETS, GENERATED, LAYOUT, USER, Snapshot, TopicHead
 from kg.text.terms import terms
 
 if TYPE_CHECKING:
@@ -161,20 +161,16 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[Properties]) -> int:
         db.execute(f"INSERT INTO {table} VALUES (?, ?)", (row, data))
     db.execute("INSERT INTO wordings VALUES (?, ?)", (row, np.array(wordings, "<i8").tobytes()))
     db.execute("INSERT INTO vocabularies VALUES (?, ?)", (row, " ".join(postings)))
-    db.executemany(
-        "INSERT INTO postings VALUES (?, ?, ?)",
-        [(term, row, _packed(found)) for term, found in sorted(postings.items())],
-    )
+    by_term = [(term, row, _packed(found)) for term, found in sorted(postings.items())]
+    db.executemany("INSERT INTO postings VALUES (?, ?, ?)", by_term)
     db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?)", [_chunk_row(chunk, row) for chunk in chunks])
     db.executemany(
         "INSERT OR IGNORE INTO fields VALUES (?, ?, ?)", [(n, row, c.position) for c in chunks for n in c.canonical_ids]
     )
-    topics = [
-        (topic_key(title), row, c.position, " ".join(n.get("_mentions", [])))
-        for c, n in zip(chunks, nodes, strict=True)
-        if (title := topic_title(c))
-    ]
-    db.executemany("INSERT INTO topics VALUES (?, ?, ?, ?)", topics)
+    for chunk, node in zip(chunks, nodes, strict=True):
+        if title := topic_title(chunk):
+            head = TopicHead(topic_key(title), row, chunk.position, " ".join(node.get("_mentions", [])))
+            db.execute("INSERT INTO topics VALUES (?, ?, ?, ?)", head)
     return row
 
 
@@ -188,14 +184,10 @@ def _replace_edges(
     db: sqlite3.Connection, row: int, keys: list[str], edges: list[tuple[str, Edge, Chunk | None]]
 ) -> None:
     db.executemany("DELETE FROM edges WHERE document = ? AND key = ?", [(row, key) for key in keys])
-    db.executemany(
-        "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?)",
-        [(row, key, e.start, e.end, e.edge_type, json.dumps(astuple(e))) for key, e, _ in edges],
-    )
-    db.executemany(
-        "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)",
-        [_chunk_row(node, EXTERNAL) for _, _, node in edges if node],
-    )
+    rows = [(row, key, e.start, e.end, e.edge_type, json.dumps(astuple(e))) for key, e, _ in edges]
+    db.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?)", rows)
+    externals = [_chunk_row(node, EXTERNAL) for _, _, node in edges if node]
+    db.executemany("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)", externals)
 
 
 def _chunk_row(chunk: Chunk, document: int) -> tuple[str, int, int, str]:

@@ -3,10 +3,7 @@
 FalkorDB cannot undo a query that has run, so it is tried on a copy of the graph first.
 """
 
-import contextlib
 import sqlite3
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from kg.errors import QueryError
@@ -17,7 +14,7 @@ from kg.store.graph import Graph
 from kg.store.index import Index
 from kg.store.properties import chunk_properties, edge_properties
 from kg.store.record import Record
-from kg.store.snapshot import Snapshot
+from kg.store.snapshot import temporary_snapshot
 from kg.store.store import Store
 
 
@@ -45,10 +42,7 @@ def _fault(db: Connection, record: Record) -> str:
     import pydantic
 
     graph = Graph(db)
-    with (
-        tempfile.TemporaryDirectory(prefix="kg-") as folder,
-        contextlib.closing(Snapshot(Path(folder) / "snapshot.sqlite")) as snapshot,
-    ):
+    with temporary_snapshot() as snapshot:
         try:
             copy_graph(snapshot, graph, graph.catalog(), record)
             chunks, edges = snapshot.all_chunks(), snapshot.all_edges()

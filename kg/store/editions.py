@@ -52,8 +52,5 @@ class Editions:
     def _supersedes(self, later: Entry, earlier: Entry) -> bool:
         one, other = self.publication(later), self.publication(earlier)
         assert one and other
-        return (
-            is_later(later.root.revision, earlier.root.revision)
-            and later.size + _FEW_CHUNKS >= _LEAST_SHARE * earlier.size
-            and is_same_publication(one, other)
-        )
+        is_whole = later.size + _FEW_CHUNKS >= _LEAST_SHARE * earlier.size
+        return is_whole and is_later(later.root.revision, earlier.root.revision) and is_same_publication(one, other)

@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import redis
 
@@ -124,30 +124,15 @@ class EmbeddedServer:
         private = tempfile.mkdtemp(prefix="kg-", dir="/tmp")
         (self._data / "socket").write_text(f"{private}/socket")
         settings = _SETTINGS | {"unixsocket": f"{private}/socket"}
-        server = [
-            str(binaries / "redis-server"),
-            *(word for name, value in settings.items() for word in (f"--{name}", value)),
-        ]
+        server = [str(binaries / "redis-server")]
+        server += [word for name, value in settings.items() for word in (f"--{name}", value)]
         server += ["--loadmodule", str(binaries / "falkordb.so"), "CMD_INFO", "no"]
         server += ["QUERY_MEM_CAPACITY", str(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4)]
-        keeper = [
-            sys.executable,
-            "-IS",
-            str(Path(__file__).with_name("keeper.py")),
-            self._users.name,
-            private,
-            str(running.fileno()),
-        ]
+        keeper, lock = str(Path(__file__).with_name("keeper.py")), running.fileno()
+        command = [sys.executable, "-IS", keeper, self._users.name, private, str(lock), *server]
         with (self._data / "server.log").open("w") as log:
-            process = subprocess.Popen(
-                keeper + server,
-                cwd=self._data,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[running.fileno()],
-                start_new_session=True,
-            )
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            process = subprocess.Popen(command, cwd=self._data, pass_fds=[lock], start_new_session=True, **streams)
         threading.Thread(target=process.wait, daemon=True).start()
 
     def _log_ending(self) -> str:

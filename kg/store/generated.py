@@ -2,12 +2,13 @@
 
 import re
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from kg.schema import Chunk, Edge
+from kg.schema import Chunk, Creator, Edge
 from kg.store.properties import Properties, chunk_properties, vectors_text
 
 GENERATED = "generated"
@@ -35,17 +36,13 @@ class ConceptChange(NamedTuple):
     stamps: dict[str, str | None]
 
 
-def derivation(chunk: Chunk) -> list[Edge]:
+def derivation(chunk: Chunk) -> Iterator[Edge]:
     """An edge to each source, with the first sentence that cites it."""
     cited = re.findall(r"\s*(.+?) ?((?:\[\d+\])+)", chunk.text)
-    return [
-        Edge(
-            chunk.chunk_id, source, "derived_from", chunk.doc_id,
-            next((sentence for sentence, marks in cited if f"[{number}]" in marks), chunk.title),
-            created_by="structure" if chunk.attributes.get("written_by") == "assembly" else "llm",
-        )
-        for number, source in enumerate(chunk.source_chunk_ids, 1)
-    ]  # fmt: skip
+    creator: Creator = "structure" if chunk.attributes.get("written_by") == "assembly" else "llm"
+    for number, source in enumerate(chunk.source_chunk_ids, 1):
+        said = next((sentence for sentence, marks in cited if f"[{number}]" in marks), chunk.title)
+        yield Edge(chunk.chunk_id, source, "derived_from", chunk.doc_id, said, created_by=creator)
 
 
 def dropping(match: str) -> list[str]:

@@ -7,23 +7,15 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from kg.errors import StoreError
+from kg.graph.linking import Links
 from kg.graph.model import Pending
 from kg.schema import Chunk, Edge, Metadata
 from kg.store import edits, erasing
+from kg.store import properties as stored
 from kg.store.change import DROP_ANSWERED_GUESSES, Change, change_steps, edge_steps
 from kg.store.connection import Connection, QueryResult
 from kg.store.generated import GENERATED, Generated, derivation, dropping
-from kg.store.properties import (
-    GENERATED_ATTRIBUTES,
-    Entry,
-    Properties,
-    Vectors,
-    chunk_from,
-    edge_from,
-    entry_from,
-    passage_key,
-    references_from,
-)
+from kg.store.properties import GENERATED_ATTRIBUTES, Entry, Properties, Vectors, chunk_from, passage_key
 
 _INDEXED = ("chunk_id", "_document", "_text_key", "_root")
 _PAGE = 1000
@@ -52,7 +44,7 @@ class Graph:
 
     def catalog(self) -> dict[str, Entry]:
         roots = self._rows("MATCH (c:Chunk {_root: 1})", "properties(c)", "c.chunk_id")
-        return {row["chunk_id"]: entry_from(row) for row in roots}
+        return {row["chunk_id"]: stored.entry_from(row) for row in roots}
 
     def root_ids(self) -> list[str]:
         return self._rows("MATCH (c:Chunk {_root: 1})", "c.chunk_id", "c.chunk_id")
@@ -63,17 +55,13 @@ class Graph:
 
     def edges(self, document: str, keys: list[str]) -> list[tuple[str, Edge, Chunk | None]]:
         """The document's edges of the given groups ("" is those it settled alone), each with any external end."""
-        rows = self._rows(
-            "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys "
-            "WITH DISTINCT e",
-            "[startNode(e).chunk_id, endNode(e).chunk_id, properties(e), "
-            "CASE WHEN endNode(e).chunk_type = 'external' THEN properties(endNode(e)) END]",
-            "id(e)",
-            document=document,
-            keys=keys,
-        )
+        match = "MATCH (c:Chunk {_document: $document})-[e]-() WHERE e._owner = $document AND e._key IN $keys"
+        external = "CASE WHEN endNode(e).chunk_type = 'external' THEN properties(endNode(e)) END"
+        value = f"[startNode(e).chunk_id, endNode(e).chunk_id, properties(e), {external}]"
+        rows = self._rows(f"{match} WITH DISTINCT e", value, "id(e)", document=document, keys=keys)
         return [
-            (edge["_key"], edge_from(start, end, edge), node and chunk_from(node)) for start, end, edge, node in rows
+            (edge["_key"], stored.edge_from(start, end, edge), node and chunk_from(node))
+            for start, end, edge, node in rows
         ]
 
     def headed_chunks(self, document: str) -> list[Chunk]:
@@ -88,18 +76,15 @@ class Graph:
             return self._written[document].references
         mentions = "any(key IN c._mentions WHERE key IN $keys)"
         rows = self._chunks(document, mentions, [*_LINKED.split(), "_references"], keys=keys)
-        return [Pending(chunk_from(row), own) for row in rows for own in references_from(row["_references"])]
+        return [Pending(chunk_from(row), own) for row in rows for own in stored.references_from(row["_references"])]
 
     def known_vectors(self, text_keys: list[str], space: str = "_vectors") -> dict[str, str]:
         query = (
             "UNWIND $keys AS key MATCH (c:Chunk {_text_key: key}) WITH key, "
             "collect(c[$space])[0] AS vectors WHERE vectors IS NOT NULL RETURN collect([key, vectors])"
         )
-        return {
-            key: vectors
-            for page in itertools.batched(text_keys, _PAGE)
-            for key, vectors in self._db.read(query, keys=page, space=space)[0][0]
-        }
+        pages = itertools.batched(text_keys, _PAGE)
+        return dict(pair for page in pages for pair in self._db.read(query, keys=page, space=space)[0][0])
 
     def generated_attributes(self, document: str) -> dict[str, Properties]:
         """What a language model wrote for a document's chunks, by their passage keys."""
@@ -161,19 +146,14 @@ class Graph:
         value = "[id(c), type(c), [n IN [startNode(c), endNode(c)] | coalesce(n.chunk_id, '')]]"
         return self._rows(match, value, document=document)
 
-    def relink(
-        self,
-        entry: Entry,
-        keys: list[str],
-        edges: list[tuple[str, Edge]],
-        externals: dict[str, Chunk],
-        moved: list[str],
-    ) -> None:
+    def relink(self, entry: Entry, groups: dict[str, Links], moved: list[str]) -> None:
         """Replace the document's edges of the given groups, and note what they were made against.
 
         A language model's edges go only from the `moved` groups, whose editions have changed.
         """
-        document = entry.root.chunk_id
+        document, keys = entry.root.chunk_id, list(groups)
+        edges = [(key, edge) for key, links in groups.items() for edge in links.edges]
+        externals = {name: node for links in groups.values() for name, node in links.externals.items()}
         parameters: dict[str, Any] = {"document": document, "keys": keys, "linked": json.dumps(entry.linked)}
         parameters["moved"] = moved
         steps = [

@@ -39,10 +39,8 @@ class Index:
         for document, facets, rows in snapshot.passages():
             with_own_facets = rows + np.array([0, 0, len(self.facets)], np.int32)
             tables.append(np.column_stack([with_own_facets, np.full(len(rows), document, np.int32)]))
-            self.facets += [
-                Facet(self.entries[document], dict(itertools.zip_longest(FACETS, values, fillvalue="")))
-                for values in facets
-            ]
+            named = (dict(itertools.zip_longest(FACETS, values, fillvalue="")) for values in facets)
+            self.facets += [Facet(self.entries[document], values) for values in named]
             self._offsets[document] = count, count + len(rows)
             count += len(rows)
         self._position, lengths, self.facet_of_row, self._document = np.concatenate(tables).T.copy()
@@ -107,12 +105,8 @@ class Index:
 
     def superseded(self) -> dict[str, str]:
         """Each path that has a later edition in the library, and the path of the latest."""
-        return {
-            path: successor.root.source
-            for entry in self.entries.values()
-            if (successor := self.editions.successor(entry.root.chunk_id))
-            for path in entry.files
-        }
+        successors = ((entry, self.editions.successor(entry.root.chunk_id)) for entry in self.entries.values())
+        return {path: later.root.source for entry, later in successors if later for path in entry.files}
 
     def chunks_of(self, entry: Entry) -> list[Chunk]:
         return self.snapshot.chunks_of(self._by_root[entry.root.chunk_id])

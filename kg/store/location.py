@@ -99,12 +99,8 @@ def locate(store: str | os.PathLike[str]) -> Folder | Server:
     except ValueError:
         raise StoreError(usage) from None
     name = unquote(url.path.strip("/"))
-    if (
-        url.scheme not in ("falkor", "falkors")
-        or not url.hostname
-        or not name
-        or "@" in url.path + url.query + url.fragment
-    ):
+    has_stray_password = "@" in url.path + url.query + url.fragment
+    if url.scheme not in ("falkor", "falkors") or not url.hostname or not name or has_stray_password:
         raise StoreError(usage)
     tls_files = dict(parse_qsl(url.query))
     if tls_files.keys() - set(_TLS_FILES) or (tls_files and url.scheme != "falkors"):

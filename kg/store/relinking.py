@@ -31,12 +31,9 @@ class Linker:
         for entry in self._catalog.values():
             stamps = {key: " ".join(other.written for other in self._providers.get(key, [])) for key in entry.linked}
             if stale := [key for key, stamp in stamps.items() if everything or entry.linked[key] != stamp]:
-                groups = list(self.links(entry, stale))
                 moved = [key for key in stale if entry.linked[key] not in (None, stamps[key])]
                 entry.linked.update(stamps)
-                edges = [(key, edge) for key, links in groups for edge in links.edges]
-                externals = {name: node for _, links in groups for name, node in links.externals.items()}
-                self._graph.relink(entry, stale, edges, externals, moved)
+                self._graph.relink(entry, dict(self.links(entry, stale)), moved)
         self._graph.drop_unnamed_externals()
 
     def links(self, entry: Entry, keys: list[str]) -> Iterator[tuple[str, Links]]:

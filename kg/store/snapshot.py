@@ -7,6 +7,7 @@ current, reading needs no server.
 import contextlib
 import json
 import sqlite3
+import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -206,3 +207,9 @@ class Snapshot:
     def _edges(self, where: str, *parameters: Any) -> list[Edge]:
         rows = self._select(f"SELECT json FROM edges WHERE {where} ORDER BY json", *parameters)
         return [Edge(*json.loads(text)) for (text,) in rows]
+
+
+@contextlib.contextmanager
+def temporary_snapshot() -> Iterator[Snapshot]:
+    with tempfile.TemporaryDirectory(prefix="kg-") as folder, contextlib.closing(Snapshot(Path(folder, "copy"))) as own:
+        yield own

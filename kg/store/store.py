@@ -2,13 +2,11 @@
 
 import contextlib
 import sqlite3
-import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,7 +27,7 @@ from kg.store.location import Folder, Server
 from kg.store.models import Models
 from kg.store.properties import Entry
 from kg.store.record import OPEN, ModelName, Record
-from kg.store.snapshot import Snapshot
+from kg.store.snapshot import Snapshot, temporary_snapshot
 
 if TYPE_CHECKING:
     from kg.store.connection import Connection, QueryResult
@@ -125,14 +123,14 @@ class Store:
             if not (version := self._version()).startswith(OPEN) and self._snapshot.path.exists():
                 with self._snapshot.transaction():
                     record = self._snapshot.record()
-                    if (
-                        record
-                        and (record.version, record.families) == (version, self.families.versions)
-                        and self._wanted_embedder in (None, record.embedder)
-                        and self.wanted_code_embedder in (None, record.code_embedder and record.code_embedder.name)
-                    ):
+                    if record and record.version == version and self._asks_for_nothing_new(record):
                         return record, list(self._snapshot.entries().values())
         return None, []
+
+    def _asks_for_nothing_new(self, record: Record) -> bool:
+        has_code_embedder = self.wanted_code_embedder in (None, record.code_embedder and record.code_embedder.name)
+        has_embedder = self._wanted_embedder in (None, record.embedder)
+        return has_embedder and has_code_embedder and record.families == self.families.versions
 
     def query(self, cypher: str, parameters: dict[str, Any], timeout: float | None) -> "QueryResult":
         """A user's read-only query. Any write that was cut short is finished first."""
@@ -204,11 +202,9 @@ class Store:
     @contextlib.contextmanager
     def frozen(self, *, as_held: bool = False) -> Iterator[Index]:
         """A copy of the library as it is now, for work so long that it must not hold up others."""
-        with tempfile.TemporaryDirectory(prefix="kg-") as folder:
-            path = Path(folder) / "snapshot.sqlite"
-            (self.read_as_held if as_held else self.read)(lambda index: index.snapshot.copy_to(path))
-            with contextlib.closing(Snapshot(path)) as snapshot:
-                yield Index(snapshot)
+        with temporary_snapshot() as copy:
+            (self.read_as_held if as_held else self.read)(lambda index: index.snapshot.copy_to(copy.path))
+            yield Index(copy)
 
     def _version(self) -> str:
         if isinstance(self.location, Folder):

@@ -147,12 +147,13 @@ class Table:
     def _between(self, column: int, lows: list[float | None], highs: list[float | None]) -> list[Range | None]:
         low_name, high_name = [*self._columns[column : column + 2], "", ""][:2]
         has_low, starts = not (_EXCLUDES_LOW.search(low_name) or _INCLUDES_HIGH.search(high_name)), set(lows)
-        return [
-            None
-            if low is None
-            else Range(low, high or math.inf, has_low or high not in starts, not has_low or high not in starts)
-            for low, high in zip(lows, highs, strict=True)
-        ]
+        spans: list[Range | None] = []
+        for low, high in zip(lows, highs, strict=True):
+            is_last = high not in starts
+            spans.append(
+                None if low is None else Range(low, high or math.inf, has_low or is_last, not has_low or is_last)
+            )
+        return spans
 
     def frame(self) -> "pd.DataFrame":
         """Every cell as it is printed, in text. Subheadings become a column, before the columns that they head."""

@@ -3,12 +3,15 @@ import os
 import random
 import shutil
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import PASSWORD, ROOT, SAMPLE, contents, is_serving, run_kg, server_pid
 
 import kg
+from kg.store.connection import Connection
+from kg.store.record import Record
 
 OTHER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -154,3 +157,31 @@ def test_a_wrong_password_is_named_but_not_shown(server_url):
     assert run.returncode == 1
     assert "refused the password" in run.stderr
     assert "wrong-word" not in run.stderr
+
+
+def test_a_slow_reader_holds_up_no_other(sample):
+    inside, done = threading.Event(), threading.Event()
+    slow = threading.Thread(target=sample._store.read, args=[lambda _: inside.set() or done.wait(60)])
+    slow.start()
+    inside.wait()
+    assert sample.search("frost night") and slow.is_alive()
+    done.set()
+    slow.join()
+
+
+def test_an_add_reads_a_new_document_back_once(library, monkeypatch):
+    queries, read = [], Connection.read
+    monkeypatch.setattr(
+        Connection, "read", lambda db, query, **given: queries.append((query, given)) or read(db, query, **given)
+    )
+    library.add(SAMPLE)
+    of_chunks = [given["document"] for query, given in queries if "document" in given and "-[e]-" not in query]
+    assert sorted(of_chunks) == sorted(file["chunk_id"] for file in library.stats()["files"])
+    assert library.concepts() and not any("names" in given for _, given in queries)
+
+
+def test_a_change_of_embedder_that_format_1_left_unfinished_is_understood():
+    stored = {"format": 1, "embedder": "old", "embedder_identity": "a", "version": "open-1"}
+    assert Record.from_json(json.dumps(stored | {"staged": {}})).staging == "begun"
+    record = Record.from_json(json.dumps(stored | {"staged": {"embedder": "new", "earlier_embedders": [["old", "a"]]}}))
+    assert (record.staging, record.embedder, record.earlier_embedders[0].name) == ("complete", "new", "old")

@@ -61,9 +61,13 @@ def test_a_batch_gives_what_single_searches_give(sample):
     assert sample.search_many([DUES, "frost night"], k=2) == [sample.search(DUES, 2), sample.search("frost night", 2)]
 
 
-def test_a_hit_carries_its_parents_text(sample):
-    hit = sample.search("café or crêperie", k=1, expand=False)[0]
-    assert "bear the reduced levy" in hit.text + hit.parent_text
+def test_a_hit_carries_its_parents_text(library, tmp_path):
+    (tmp_path / "a.md").write_text(
+        "# Guide\n\n## Levies\n\nThese bear the reduced levy.\n\n### Cafés\n\nA crêperie too."
+    )
+    library.add(tmp_path / "a.md", chunk_size=16)
+    hit = library.search("crêperie", k=1, expand=False)[0]
+    assert (hit.text, hit.parent_text) == ("Cafés\nA crêperie too.", "Levies\nThese bear the reduced levy.")
 
 
 def test_late_chunking_lets_a_passage_take_meaning_from_its_neighbour(tmp_path):
