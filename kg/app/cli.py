@@ -29,12 +29,8 @@ from kg.app.commands.tune import tune
 from kg.app.output import warn
 from kg.errors import KgError, QueryError
 
-app = typer.Typer(
-    help="Turn cross-referential documents into a typed graph, and search it.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+_HELP = "Turn cross-referential documents into a typed graph, and search it."
+app = typer.Typer(help=_HELP, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS = (
     add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch, tune, pairs, train, embed, serve,
     mcp,

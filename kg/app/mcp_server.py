@@ -47,16 +47,9 @@ def make_server(library: kg.Library) -> MCPServer:
     ) -> Reply:
         """Find the passages that a question needs, word for word. `where` filters: {"doc_id": "W-2", "year": 2024}."""
         results = library.search(query, k, where=where)
-        return {
-            "hits": [
-                {"citation": citation(hit), "headings": hit.breadcrumb[1:], "text": hit.text}
-                | {"why": str(hit.via), "chunk_ids": hit.chunk_ids}
-                | ({"also_in": also_in(hit, _MOST_TWINS)} if hit.also_in else {})
-                for hit in results
-            ],
-            "concepts": [{"title": concept.title, "id": concept.chunk_id} for concept in results.concepts],
-            "held_back": held_back_note(results.held_back, 'give where={"revision": "all"}'),
-        }
+        concepts = [{"title": concept.title, "id": concept.chunk_id} for concept in results.concepts]
+        held_back = held_back_note(results.held_back, 'give where={"revision": "all"}')
+        return {"hits": [_hit(hit) for hit in results], "concepts": concepts, "held_back": held_back}
 
     @tool
     def read_chunk(chunk_id: str) -> Reply:
@@ -87,13 +80,7 @@ def make_server(library: kg.Library) -> MCPServer:
     @tool
     def read_concept(name: str) -> Reply:
         """Read a topic's overview, by its title or id. In its text, [n] cites the n-th source."""
-        return {
-            "concepts": [
-                {"title": concept.title, "text": concept.text}
-                | {"sources": [{"chunk_id": c.chunk_id, "citation": citation(c)} for c in concept.sources]}
-                for concept in library.concepts(name)[:5]
-            ]
-        }
+        return {"concepts": [_concept(concept) for concept in library.concepts(name)[:5]]}
 
     @tool
     def cypher(query: str, parameters: dict[str, Any] | None = None) -> Reply:
@@ -108,10 +95,17 @@ def make_server(library: kg.Library) -> MCPServer:
     return server
 
 
+def _hit(hit: kg.Hit) -> Reply:
+    reply: Reply = {"citation": citation(hit), "headings": hit.breadcrumb[1:], "text": hit.text}
+    reply |= {"why": str(hit.via), "chunk_ids": hit.chunk_ids}
+    return reply | {"also_in": also_in(hit, _MOST_TWINS)} if hit.also_in else reply
+
+
+def _concept(concept: kg.Concept) -> Reply:
+    sources = [{"chunk_id": source.chunk_id, "citation": citation(source)} for source in concept.sources]
+    return {"title": concept.title, "text": concept.text, "sources": sources}
+
+
 def _passage(chunk: kg.Chunk) -> Reply:
-    return {
-        "chunk_id": chunk.chunk_id,
-        "citation": citation(chunk),
-        "headings": chunk.breadcrumb[1:],
-        "text": chunk.text or chunk.title,
-    }
+    text = chunk.text or chunk.title
+    return {"chunk_id": chunk.chunk_id, "citation": citation(chunk), "headings": chunk.breadcrumb[1:], "text": text}

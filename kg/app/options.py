@@ -1,67 +1,45 @@
 """The options that the commands share."""
 
+import functools
 import os
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from kg.errors import QueryError
 from kg.models.claude_settings import Claude
 from kg.training.settings import MIXES, NEGATIVE_KINDS, Recipe
 
-StoreOption = Annotated[str, typer.Option("--store", envvar="KG_STORE", help="A folder, or falkor://host:6379/name.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+StoreOption = Annotated[str, Option("--store", envvar="KG_STORE", help="A folder, or falkor://host:6379/name.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-_CLAUDE = "Claude"
-ModelOption = Annotated[
-    str, typer.Option("--model", envvar="KG_MODEL", help="The model to ask.", rich_help_panel=_CLAUDE)
-]
-BaseUrlOption = Annotated[
-    str | None,
-    typer.Option(
-        "--base-url", help="A server that speaks the Messages API. Its key is KG_API_KEY.", rich_help_panel=_CLAUDE
-    ),
-]
-BedrockOption = Annotated[bool, typer.Option("--bedrock", help="Go through Amazon Bedrock.", rich_help_panel=_CLAUDE)]
-MaxCostOption = Annotated[
-    float, typer.Option("--max-cost", help="The most to spend, in dollars.", rich_help_panel=_CLAUDE)
-]
-DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help="Show Claude's estimate, and send nothing.", rich_help_panel=_CLAUDE)
-]
-BatchOption = Annotated[
-    bool, typer.Option("--batch", help="Use Message Batches: half the price, slower.", rich_help_panel=_CLAUDE)
-]
-JobOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--job",
-        help="references, contexts, concepts, summaries or questions. By default, all.",
-        rich_help_panel=_CLAUDE,
-    ),
-]
-ConfidenceOption = Annotated[
-    float, typer.Option("--min-confidence", help="Ask about references less sure than this.", rich_help_panel=_CLAUDE)
-]
-WhereOption = Annotated[
-    list[str] | None, typer.Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")
-]
-PasswordOption = Annotated[str | None, typer.Option("--password", envvar="KG_PASSWORD", help="For locked PDFs.")]
-QuestionsArgument = Annotated[str, typer.Argument(help="A JSON Lines file of questions, or a BEIR folder.")]
-BudgetOption = Annotated[int, typer.Option("--budget", help="Evidence counts as found within so many words.")]
+_for_claude = functools.partial(Option, rich_help_panel="Claude")
+_BASE_URL_HELP = "A server that speaks the Messages API. Its key is KG_API_KEY."
+_JOB_HELP = "references, contexts, concepts, summaries or questions. By default, all."
+ModelOption = Annotated[str, _for_claude("--model", envvar="KG_MODEL", help="The model to ask.")]
+BaseUrlOption = Annotated[str | None, _for_claude("--base-url", help=_BASE_URL_HELP)]
+BedrockOption = Annotated[bool, _for_claude("--bedrock", help="Go through Amazon Bedrock.")]
+MaxCostOption = Annotated[float, _for_claude("--max-cost", help="The most to spend, in dollars.")]
+DryRunOption = Annotated[bool, _for_claude("--dry-run", help="Show Claude's estimate, and send nothing.")]
+BatchOption = Annotated[bool, _for_claude("--batch", help="Use Message Batches: half the price, slower.")]
+JobOption = Annotated[list[str] | None, _for_claude("--job", help=_JOB_HELP)]
+ConfidenceOption = Annotated[float, _for_claude("--min-confidence", help="Ask about references less sure than this.")]
+LlmJobsOption = Annotated[bool, _for_claude("--llm", help="Then send the library's text to Claude for its jobs.")]
+LlmQuestionsOption = Annotated[bool, _for_claude("--llm", help="Send the passages to Claude, to write the questions.")]
 
-MixOption = Annotated[
-    list[str] | None, typer.Option("--mix", help=f"One of {', '.join(MIXES)}; or KIND=SHARE, for each kind wanted.")
-]
+WhereOption = Annotated[list[str] | None, Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")]
+PasswordOption = Annotated[str | None, Option("--password", envvar="KG_PASSWORD", help="For locked PDFs.")]
+QuestionsArgument = Annotated[str, Argument(help="A JSON Lines file of questions, or a BEIR folder.")]
+BudgetOption = Annotated[int, Option("--budget", help="Evidence counts as found within so many words.")]
+
+_MIX_HELP = f"One of {', '.join(MIXES)}; or KIND=SHARE, for each kind wanted."
+MixOption = Annotated[list[str] | None, Option("--mix", help=_MIX_HELP)]
 NegativesOption = Annotated[
-    list[str] | None, typer.Option("--negatives", help=f"Any of {', '.join(NEGATIVE_KINDS)}; or none.")
+    list[str] | None, Option("--negatives", help=f"Any of {', '.join(NEGATIVE_KINDS)}; or none.")
 ]
-WriterOption = Annotated[str, typer.Option("--writer", help="The local model that writes questions, or none.")]
-SizeOption = Annotated[int, typer.Option("--size", help="The most pairs.")]
-SeedOption = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
-QuestionsByClaudeOption = Annotated[
-    bool, typer.Option("--llm", help="Send the passages to Claude, to write the questions.", rich_help_panel=_CLAUDE)
-]
+WriterOption = Annotated[str, Option("--writer", help="The local model that writes questions, or none.")]
+SizeOption = Annotated[int, Option("--size", help="The most pairs.")]
+SeedOption = Annotated[int, Option("--seed", help="The same seed gives the same result.")]
 
 RECIPE = Recipe()
 DEFAULTS = Claude()

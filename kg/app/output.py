@@ -38,7 +38,7 @@ def say(text: str = "", *, indent: int = 0, bold: bool = False, dim: bool = Fals
         typer.secho(wrapped, bold=bold or None, dim=dim or None)
 
 
-def warn(text: str) -> None:
+def warn(text: object) -> None:
     typer.echo(safe(text), err=True)
 
 
@@ -48,11 +48,9 @@ def print_json(value: Any) -> None:
 
 def to_json(value: Any, *, indent: int | None = None, cited: bool = False) -> str:
     def plain(item: Any) -> Any:
-        return (
-            _jsonable(item) | {"citation": citation(item)}
-            if cited and isinstance(item, Hit | Chunk)
-            else _jsonable(item)
-        )
+        if cited and isinstance(item, Hit | Chunk):
+            return _jsonable(item) | {"citation": citation(item)}
+        return _jsonable(item)
 
     return json.dumps(value, indent=indent, default=plain)
 

@@ -50,9 +50,8 @@ def graph_data(chunks: Iterable[Chunk], edges: Iterable[Edge]) -> dict[str, Any]
 def drawing(chunks: Iterable[Chunk], edges: Iterable[Edge], centres: list[str]) -> Drawing:
     # With no "<" in it, no text can end the element that holds it.
     data = json.dumps(graph_data(chunks, edges) | {"centres": centres}).replace("<", "\\u003c")
-    script = "\n".join(
-        (STATIC / name).read_text("utf-8") for name in ("vendor/cytoscape.min.js", "graph.js", "file.js")
-    )
+    scripts = ("vendor/cytoscape.min.js", "graph.js", "file.js")
+    script = "\n".join((STATIC / name).read_text("utf-8") for name in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"
     return Drawing(

@@ -119,7 +119,6 @@ def _flat(graph: "nx.MultiDiGraph") -> "nx.MultiDiGraph":
             if value is None:
                 del data[key]
             elif isinstance(value, list | str):
-                data[key] = _NOT_IN_XML.sub(
-                    "", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-                )
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                data[key] = _NOT_IN_XML.sub("", text)
     return flat

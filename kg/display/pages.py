@@ -65,10 +65,8 @@ def _original(entry: Entry) -> Source:
         if file.digest == content_digest(source):
             return source
         cause = "has changed since it was added"
-    raise NotFoundError(
-        f"{Path(entry.root.source).name} {cause}; the library has its text, "
-        f"and can show the file once you add it again."
-    )
+    name = Path(entry.root.source).name
+    raise NotFoundError(f"{name} {cause}; the library has its text, and can show the file once you add it again.")
 
 
 def _highlighted(entry: Entry, number: int, boxes: list[Box], password: str | None) -> Picture:

@@ -50,17 +50,14 @@ def check(index: Index, store: Store) -> Check:
         root, chunks = entry.root, {chunk.chunk_id: chunk for chunk in index.chunks_of(entry)}
         when_linking = [item for _, links in linker.links(entry, list(entry.linked)) for item in links.unresolved]
         items = (item for item in dict.fromkeys(entry.unresolved + when_linking) if item.chunk_id in chunks)
-        unresolved = [
-            Gap(item.chunk_id, chunks[item.chunk_id].pages, item.words, item.reason)
-            for item in sorted(items, key=lambda item: chunks[item.chunk_id].position)
-        ]
+        in_order = sorted(items, key=lambda item: chunks[item.chunk_id].position)
+        unresolved = [Gap(item.chunk_id, chunks[item.chunk_id].pages, item.words, item.reason) for item in in_order]
         lone, later = _lone_fields(index, list(chunks.values())), superseded.get(root.source, "")
         documents.append(DocumentCheck(root.source, root.doc_id, root.revision, entry.unread, lone, unresolved, later))
-    missing = [
-        Missing(node.doc_id, node.title, count, family_of(node).how_to_get(node.doc_id))
-        for name, count in index.snapshot.count_references_to_missing().items()
-        if (node := index.chunk(name))
-    ]
+    missing = []
+    for name, count in index.snapshot.count_references_to_missing().items():
+        if node := index.chunk(name):
+            missing.append(Missing(node.doc_id, node.title, count, family_of(node).how_to_get(node.doc_id)))
     return Check(documents, missing)
 
 
@@ -74,15 +71,11 @@ def _lone_fields(index: Index, chunks: list[Chunk]) -> list[Gap]:
         namesakes = (other for name in numbered for other in index.field_chunks(name) if other.doc_id == chunk.doc_id)
         if any(o.doc_type != chunk.doc_type and o.revision[:4] == chunk.revision[:4] for o in namesakes):
             continue
-        others = {
-            facet.values["doc_type"]
-            for facet in index.facets
-            if facet.values["doc_id"] == chunk.doc_id and year_of(facet.values["revision"]) == year_of(chunk.revision)
-        } - {chunk.doc_type}
+        files = [facet.values for facet in index.facets if facet.values["doc_id"] == chunk.doc_id]
+        doc_types = {file["doc_type"] for file in files if year_of(file["revision"]) == year_of(chunk.revision)}
         # Where the other documents are missing altogether, each field being alone is no news.
-        if others:
+        if others := doc_types - {chunk.doc_type}:
             reason = f"no entry in the {' or '.join(sorted(others)).replace('_', ' ')}"
-            findings.append(
-                Gap(chunk.chunk_id, chunk.pages, f"{chunk.doc_id} {', '.join(numbered).replace('_', ' ')}", reason)
-            )
+            words = f"{chunk.doc_id} {', '.join(numbered).replace('_', ' ')}"
+            findings.append(Gap(chunk.chunk_id, chunk.pages, words, reason))
     return findings

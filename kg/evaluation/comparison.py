@@ -16,6 +16,9 @@ from kg.schema import Results
 DEPTH = 40
 ALWAYS: dict[str, dict[str, Any]] = {"default": {}, "no graph": {"expand": False}}
 
+# A row of scores for each question.
+Rows = list[dict[str, float]]
+
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
@@ -50,7 +53,7 @@ def compare(
     for options in chosen.values():
         search("warm up", DEPTH, **options)
     evaluations: list[Evaluation] = []
-    default: list[dict[str, float]] = []
+    default: Rows = []
     for name, options in chosen.items():
         forget()
         rows, seconds = [], []
@@ -66,12 +69,7 @@ def compare(
 
 
 def _summed(
-    name: str,
-    questions: list[Question],
-    rows: list[dict[str, float]],
-    default: list[dict[str, float]],
-    seconds: list[float],
-    absent: list[str],
+    name: str, questions: list[Question], rows: Rows, default: Rows, seconds: list[float], absent: list[str]
 ) -> Evaluation:
     scored = list(zip(questions, rows, strict=True))
     metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
@@ -79,13 +77,7 @@ def _summed(
         metrics["concept_coverage"] = figure(coverage)
     kinds = sorted({question.type for question in questions} - {""})
     p50, p95 = (round(1000 * float(value)) for value in np.quantile(seconds, [0.5, 0.95]))
-    return Evaluation(
-        name,
-        metrics,
-        {kind: figure([row["found"] for question, row in scored if question.type == kind]) for kind in kinds},
-        figure([row["found"] - usual["found"] for row, usual in zip(rows, default, strict=True)]),
-        p50,
-        p95,
-        [question.id for question, row in scored if not row["complete"]],
-        absent,
-    )
+    by_type = {kind: figure([row["found"] for question, row in scored if question.type == kind]) for kind in kinds}
+    change = figure([row["found"] - usual["found"] for row, usual in zip(rows, default, strict=True)])
+    misses = [question.id for question, row in scored if not row["complete"]]
+    return Evaluation(name, metrics, by_type, change, p50, p95, misses, absent)

@@ -42,14 +42,10 @@ def score(question: Question, passages: list[Retrieved], budget: int) -> dict[st
     top = passages[:10]
     ranks = [next((at for at, passage in enumerate(top, 1) if _meets(need, passage)), math.inf) for need in needs]
     met = [any(_meets(need, passage) for passage in read) for need in needs]
-    values = (
-        sum(met) / len(needs),
-        float(all(met)),
-        1 / min(ranks),
-        *(sum(rank <= depth for rank in ranks) / len(needs) for depth in (5, 10)),
-        sum(any(_meets(need, passage) for need in needs) for passage in top[:5]) / 5,
-        _ndcg(ranks, [need[0].grade for need in needs]),
-    )
+    recalls = [sum(rank <= depth for rank in ranks) / len(needs) for depth in (5, 10)]
+    precision = sum(any(_meets(need, passage) for need in needs) for passage in top[:5]) / 5
+    ndcg = _ndcg(ranks, [need[0].grade for need in needs])
+    values = sum(met) / len(needs), float(all(met)), 1 / min(ranks), *recalls, precision, ndcg
     return dict(zip(METRICS, values, strict=True))
 
 

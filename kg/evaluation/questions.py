@@ -89,14 +89,14 @@ def unanswerable(questions: list[Question], chunks: list[Chunk]) -> list[str]:
     for (source, section_type, record_id), said in texts.items():
         for key in {"", record_id}:
             held[key].append(Retrieved(source, " ".join(said), section_type, record_id))
-    met = [
-        [any(option.is_in(passage) for option in need for passage in held[option.record_id]) for need in q.evidence]
-        for q in questions
-    ]
+
+    def is_held(need: list[Evidence]) -> bool:
+        return any(option.is_in(passage) for option in need for passage in held[option.record_id])
+
+    met = [[is_held(need) for need in question.evidence] for question in questions]
     if not any(map(any, met)):
-        raise QueryError(
-            "The library holds none of these questions' evidence; add its files, or check the store's name."
-        )
+        advice = "add its files, or check the store's name"
+        raise QueryError(f"The library holds none of these questions' evidence; {advice}.")
     return [question.id for question, needs in zip(questions, met, strict=True) if not all(needs)]
 
 
@@ -133,15 +133,13 @@ def _beir(folder: Path) -> list[Question]:
         rows = [(number, row) for number, row in enumerate(_cells(text), 1) if any(row)]
         header = [name.lower() for name in rows[0][1]] if rows else []
         has_header = set(_COLUMNS) <= set(header)
-        for number, row in rows[has_header:]:
+        for number, row in rows[1:] if has_header else rows:
             cells = dict(zip(header if has_header else _COLUMNS, row, strict=False))
             query, record, grade = (cells.get(name, "") for name in _COLUMNS)
-            if not (query and record and re.fullmatch(r"-?\d{1,3}(?:\.\d+)?", grade)) or (
-                any(row[3:]) and not has_header
-            ):
-                raise UnreadableFileError(
-                    f"line {number} reads {row}; it needs a query-id, a corpus-id and a numeric score, parted by tabs"
-                )
+            has_extra_cells = any(row[3:]) and not has_header
+            if has_extra_cells or not (query and record and re.fullmatch(r"-?\d{1,3}(?:\.\d+)?", grade)):
+                advice = "it needs a query-id, a corpus-id and a numeric score, parted by tabs"
+                raise UnreadableFileError(f"line {number} reads {row}; {advice}")
             if float(grade) > 0:
                 needs[query].append([Evidence(record_id=record, grade=float(grade))])
     with _text_of(folder / "queries.jsonl") as text:

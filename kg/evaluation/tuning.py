@@ -46,10 +46,8 @@ def tune(
     if not grid:
         raise QueryError("No overlap is under a size; give a smaller overlap.")
     require_budget(budget)
-    outlines = {
-        e.root.source: _outline(Path(e.root.source), searcher.families, password)
-        for e in searcher.index.entries.values()
-    }
+    paths = [entry.root.source for entry in searcher.index.entries.values()]
+    outlines = {path: _outline(Path(path), searcher.families, password) for path in paths}
     count, queries = functools.cache(embedder.count), [question.query for question in questions]
     scorer = _by_vectors(embedder, queries) if by_embedder else _by_words(queries)
     trials = []
@@ -60,10 +58,8 @@ def tune(
                 for text, part in zip(passages(chunk), parts(chunk), strict=False):
                     indexed.append(text)
                     shown.append(Retrieved(path, part, chunk.section_type, chunk.attributes.get("record_id", "")))
-        rows = [
-            score(question, [shown[row] for row in best_rows(scores, _DEPTH)], budget)
-            for question, scores in zip(questions, scorer(indexed), strict=True)
-        ]
+        ranked = ([shown[row] for row in best_rows(scores, _DEPTH)] for scores in scorer(indexed))
+        rows = [score(question, found, budget) for question, found in zip(questions, ranked, strict=True)]
         metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
         trials.append(Trial(chunking.size, chunking.overlap, len(indexed), metrics))
     return sorted(trials, key=lambda trial: (-trial.metrics["found"].mean, -trial.metrics["ndcg@10"].mean))

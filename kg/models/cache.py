@@ -84,8 +84,6 @@ def _export(name: str, job: Job, folder: Path) -> None:
         if run.returncode:
             shutil.rmtree(partial)
             cause = (run.stdout.strip() or run.stderr.strip() or "the export was stopped").splitlines()[-1]
-            raise ModelError(
-                f"The model {name} could not be loaded: {cause.rstrip('.')}. "
-                "Check its name, and the network if this is its first use."
-            )
+            advice = "Check its name, and the network if this is its first use."
+            raise ModelError(f"The model {name} could not be loaded: {cause.rstrip('.')}. {advice}")
         partial.rename(folder)

@@ -89,11 +89,12 @@ class Client:
         # A prefix is cached by the first request that has it, so the others wait for that one.
         firsts = {_json(request.prefix) if request.prefix else key: key for key, request in reversed(todo.items())}
         leading = set(firsts.values())
+        waves = [key for key in todo if key in leading], [key for key in todo if key not in leading]
         send = functools.partial(self._send, self._sdk)
         threads = ThreadPoolExecutor(self.settings.concurrency)
         try:
-            for wave in (True, False):
-                list(threads.map(lambda key: send(key, todo[key]), [key for key in todo if (key in leading) == wave]))
+            for wave in waves:
+                list(threads.map(lambda key: send(key, todo[key]), wave))
         finally:
             threads.shutdown(cancel_futures=True)
 
@@ -161,9 +162,8 @@ class Client:
             except anthropic.NotFoundError:
                 self._fail("the batch has expired")
             except anthropic.APIError as error:
-                raise LlmError(
-                    f"The batch {batch_id} cannot be read now ({type(error).__name__}); run this again to collect it."
-                ) from error
+                problem = f"The batch {batch_id} cannot be read now ({type(error).__name__})"
+                raise LlmError(f"{problem}; run this again to collect it.") from error
             self._cache.put("batches", {batch_id: None})
 
     def _keep(self, key: str, message: Any) -> None:

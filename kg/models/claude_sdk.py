@@ -54,10 +54,8 @@ def connect(settings: Claude) -> Any:
         if not is_home:
             # The region serves only to sign. The SDK would copy these two headers into the request's body.
             options["aws_region"] = "none"
-            options["default_headers"] |= {
-                "anthropic-beta": anthropic.omit,
-                "anthropic-user-profile-id": anthropic.omit,
-            }
+            for header in ("anthropic-beta", "anthropic-user-profile-id"):
+                options["default_headers"][header] = anthropic.omit
     http = anthropic.DefaultHttpxClient()
     sdk = (anthropic.AnthropicBedrock if settings.bedrock else anthropic.Anthropic)(http_client=http, **options)
     weakref.finalize(sdk, http.close)

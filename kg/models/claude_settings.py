@@ -37,9 +37,8 @@ class Claude:
             raise QueryError("The concurrency must be 1 or more, and the spending cap 0 or more.")
 
     def cost(self, tokens_in: float, tokens_out: float) -> float:
-        price_in, price_out = self.prices or next(
-            (price for name, price in PRICES.items() if name in self.model), DEAREST
-        )
+        listed = (price for name, price in PRICES.items() if name in self.model)
+        price_in, price_out = self.prices or next(listed, DEAREST)
         return (tokens_in * price_in + tokens_out * price_out) / 1e6 * (0.5 if self.batch else 1)
 
 

@@ -53,10 +53,8 @@ class Embedder:
         return self._by_windows(texts, self.export.document_prompt, run)
 
     def _query(self, text: str) -> np.ndarray:
-        vector: np.ndarray = self._by_windows(
-            [text], self.export.query_prompt, functools.partial(self._run, bulk=False)
-        )[0]
-        return vector
+        run = functools.partial(self._run, bulk=False)
+        return np.asarray(self._by_windows([text], self.export.query_prompt, run)[0])
 
     def _by_windows(self, texts: list[str], prompt: str, run: Callable[[list[str]], np.ndarray]) -> np.ndarray:
         """A text that is longer than the model's window is embedded window by window, and averaged."""

@@ -38,9 +38,9 @@ class _Graph(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, *tensors: torch.Tensor) -> Any:
         features = dict(zip(self.inputs, tensors, strict=True))
-        return (
-            self.model(features)["sentence_embedding"] if self.job == "embed" else self.model.model(**features).logits
-        )
+        if self.job == "embed":
+            return self.model(features)["sentence_embedding"]
+        return self.model.model(**features).logits
 
 
 def export_model(name: str, job: str, folder: Path) -> None:
@@ -72,14 +72,16 @@ def export_model(name: str, job: str, folder: Path) -> None:
         prompts.get("query", ""), prompts.get("document") or prompts.get("passage", ""),
         [labels[index].lower() for index in sorted(labels)], [],
     )  # fmt: skip
-    candidates = ["float32", "int8", *(["bfloat16"] if has_bfloat16() else [])]
-    passed = [
-        name for name in candidates if _keeps_output(Runtime(replace(export, precisions=[name])), probes, expected, job)
-    ]
+
+    def keeps_output(precision: str) -> bool:
+        return _keeps_output(Runtime(replace(export, precisions=[precision])), probes, expected, job)
+
+    candidates = ["float32", "int8", "bfloat16"] if has_bfloat16() else ["float32", "int8"]
+    passed = [precision for precision in candidates if keeps_output(precision)]
     if "int8" not in passed:
         # Without VNNI, an x86 processor's sums of 8-bit products overflow. Those of 7-bit weights do not.
         _quantize(folder, reduce_range=True)
-        if _keeps_output(Runtime(replace(export, precisions=["int8"])), probes, expected, job):
+        if keeps_output("int8"):
             passed.append("int8")
     if "float32" not in passed:
         raise RuntimeError("its ONNX export does not reproduce it")
@@ -100,9 +102,8 @@ def _quantize(folder: Path, *, reduce_range: bool) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     graph = onnx.load(folder / "float32.onnx").graph
-    narrowing = {
-        tensor.name for tensor in graph.initializer if len(tensor.dims) == 2 and tensor.dims[0] > tensor.dims[1]
-    }
+    matrices = [tensor for tensor in graph.initializer if len(tensor.dims) == 2]
+    narrowing = {matrix.name for matrix in matrices if matrix.dims[0] > matrix.dims[1]}
     quantize_dynamic(
         folder / "float32.onnx",
         folder / "int8.onnx",
@@ -128,11 +129,8 @@ def _digest(model: Any) -> str:
     for tensor in model.state_dict().values():
         digest.update(tensor.contiguous().numpy().tobytes())
     # The same weights under another pooling are another model.
-    digest.update(
-        repr(
-            [module.get_config_dict() for module in list(model.children())[1:] if hasattr(module, "pooling_mode")]
-        ).encode()
-    )
+    poolings = [module.get_config_dict() for module in list(model.children())[1:] if hasattr(module, "pooling_mode")]
+    digest.update(repr(poolings).encode())
     return digest.hexdigest()[:16]
 
 

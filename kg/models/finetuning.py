@@ -1,6 +1,7 @@
 """Fine-tune an embedder with sentence-transformers' trainer, on batches that say which passages are rivals."""
 
 import contextlib
+import functools
 import io
 import shutil
 import time
@@ -63,8 +64,7 @@ def finetune(base: Export, batches: list[Batch], run: TrainingRun, output: Path)
     arguments = SentenceTransformerTrainingArguments(
         run.checkpoints, per_device_train_batch_size=1, num_train_epochs=1, learning_rate=run.learning_rate,
         warmup_steps=len(batches) // 10, seed=run.seed, use_cpu=not on_gpu, save_strategy="no", save_total_limit=1,
-        report_to="none", disable_tqdm=True,
-        logging_steps=1, dataloader_pin_memory=False,
+        report_to="none", disable_tqdm=True, logging_steps=1, dataloader_pin_memory=False,
     )  # fmt: skip
     # A batch is one row, so it cannot be shared between GPUs.
     arguments._n_gpu = min(arguments.n_gpu, 1)
@@ -89,9 +89,8 @@ def finetune(base: Export, batches: list[Batch], run: TrainingRun, output: Path)
 
 def _freeze_lower_part(encoder: Any) -> None:
     """The backward pass then stops part of the way down, which saves time and memory."""
-    layers: Any = max(
-        (part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList)), key=len, default=[]
-    )
+    stacks = [part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList)]
+    layers: Any = max(stacks, key=len, default=[])
     encoder.requires_grad_(not layers)
     for layer in layers[-TRAINED_LAYERS:]:
         layer.requires_grad_(True)
@@ -142,16 +141,13 @@ class _Loss(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, _: Any, label: Any) -> Any:
         batch, base = self._batches[int(label)], self._base
-        anchors = [
-            (base.query_prompt if is_question else base.document_prompt) + text
-            for text, is_question in zip(batch.anchors, batch.is_question, strict=True)
-        ]
+        prompts = [base.query_prompt if is_question else base.document_prompt for is_question in batch.is_question]
+        anchors = [prompt + text for prompt, text in zip(prompts, batch.anchors, strict=True)]
         with torch.autocast(self.model.device.type, torch.bfloat16, enabled=self._in_bfloat16):
             vectors = self._embed([*anchors, *(base.document_prompt + text for text in batch.passages)])
         cosines = vectors[: len(anchors)] @ vectors[len(anchors) :].T
-        positives, rivals, weights = (
-            torch.tensor(values, device=cosines.device) for values in (batch.positives, batch.rivals, batch.weights)
-        )
+        tensor = functools.partial(torch.tensor, device=cosines.device)
+        positives, rivals, weights = tensor(batch.positives), tensor(batch.rivals), tensor(batch.weights)
         gaps = (cosines - cosines.gather(1, positives[:, None])).masked_fill(~rivals, -2.0)
         if self._kind == "triplet":
             losses = (gaps.max(dim=1).values + MARGIN).relu()

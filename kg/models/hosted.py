@@ -60,9 +60,8 @@ class HostedEmbedder(Embedder):
             with _calling(self.export.name):
                 got = self._send(batch, is_query=is_query)
             if len(got) != len(batch):
-                raise ModelError(
-                    f"{self.export.name} gave {len(got)} vectors for {len(batch)} texts; try another model."
-                )
+                problem = f"{self.export.name} gave {len(got)} vectors for {len(batch)} texts"
+                raise ModelError(f"{problem}; try another model.")
             vectors += got
             if progress:
                 progress(len(batch))

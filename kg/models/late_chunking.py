@@ -54,6 +54,5 @@ class LateEmbedder(Embedder):
         states = self._model.encode(whole, prompt="", output_value="token_embeddings").cpu().numpy()
         ends = np.array([end for _, end in self._runtime.encode([whole], truncate=False)[0].offsets])
         edges = itertools.accumulate((len(text) + 1 for text in window), initial=len(prompt))
-        return unit(
-            np.array([states[(start < ends) & (ends < end)].sum(axis=0) for start, end in itertools.pairwise(edges)])
-        )
+        sums = [states[(start < ends) & (ends < end)].sum(axis=0) for start, end in itertools.pairwise(edges)]
+        return unit(np.array(sums))

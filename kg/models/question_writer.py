@@ -22,10 +22,9 @@ def write_questions(name: str, passages: list[str]) -> Iterator[dict[str, list[s
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype="bfloat16" if in_bfloat16 else "float32")
     except (OSError, ValueError) as error:
-        raise ModelError(
-            f"The model {name} could not be loaded: {str(error).splitlines()[0].rstrip('.')}. "
-            "Check its name, and the network if this is its first use; or give --writer none."
-        ) from error
+        cause = str(error).splitlines()[0].rstrip(".")
+        advice = "Check its name, and the network if this is its first use; or give --writer none."
+        raise ModelError(f"The model {name} could not be loaded: {cause}. {advice}") from error
     model.to(device)
     for batch in itertools.batched(sorted(passages, key=lambda text: (len(text), text)), _BATCH):
         prompts = [f"Generate a question about this passage: {text}" for text in batch]

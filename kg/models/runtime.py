@@ -211,10 +211,8 @@ class Runtime:
 
     def _feed(self, encodings: list[Encoding]) -> Feed:
         shape = len(encodings), max(len(encoding) for encoding in encodings)
-        feed = {
-            name: np.full(shape, self.export.pad_id if name == "input_ids" else 0, np.int64)
-            for name in self.export.inputs
-        }
+        padding = {"input_ids": self.export.pad_id}
+        feed = {name: np.full(shape, padding.get(name, 0), np.int64) for name in self.export.inputs}
         for row, encoding in enumerate(encodings):
             values: dict[str, Any] = {
                 "input_ids": encoding.ids,

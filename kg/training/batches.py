@@ -43,11 +43,6 @@ def _batch(corpus: Corpus, pairs: list[Pair], passages: dict[str, str]) -> Batch
         barred = corpus.barred(pair.anchor_id, pair.positive_id) | answers[pair.anchor]
         barred -= {negative.chunk_id for negative in pair.negatives}
         rivals.append([barred.isdisjoint(corpus.behind(name)) and name not in barred for name in passages.values()])
-    return Batch(
-        [pair.anchor for pair in pairs],
-        [pair.kind.endswith("question") for pair in pairs],
-        [pair.weight for pair in pairs],
-        list(passages),
-        [places[pair.positive] for pair in pairs],
-        rivals,
-    )
+    anchors, is_question = [pair.anchor for pair in pairs], [pair.kind.endswith("question") for pair in pairs]
+    weights, positives = [pair.weight for pair in pairs], [places[pair.positive] for pair in pairs]
+    return Batch(anchors, is_question, weights, list(passages), positives, rivals)

@@ -34,9 +34,8 @@ class Corpus:
         # A rule and its exception, or a whole and what it excludes: one topic, and different answers.
         self.opposed: dict[str, set[str]] = defaultdict(set)
         for edge in self.edges:
-            for table in (
-                (self.linked, self.opposed) if edge.edge_type in ("exception_to", "excludes") else (self.linked,)
-            ):
+            is_opposed = edge.edge_type in ("exception_to", "excludes")
+            for table in (self.linked, self.opposed) if is_opposed else (self.linked,):
                 table[edge.start].add(edge.end)
                 table[edge.end].add(edge.start)
         self._copies: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -83,13 +82,11 @@ class Corpus:
         return barred
 
     def _copy_keys(self, chunk: Chunk) -> list[tuple[str, ...]]:
-        entry = self.tree.field_of(chunk)
-        return [
-            ("text", chunk.text_normalized),
-            ("place", chunk.doc_id, *chunk.breadcrumb[1:], chunk.title),
-            *(("field", chunk.doc_id, name) for name in (entry.canonical_ids if entry else [])),
-            *([("topic", topic_key(title))] if (title := topic_title(chunk)) else []),
-        ]
+        entry, title = self.tree.field_of(chunk), topic_title(chunk)
+        fields = [("field", chunk.doc_id, name) for name in entry.canonical_ids] if entry else []
+        topics = [("topic", topic_key(title))] if title else []
+        place = ("place", chunk.doc_id, *chunk.breadcrumb[1:], chunk.title)
+        return [("text", chunk.text_normalized), place, *fields, *topics]
 
     def _rare_words(self, chunk_id: str) -> dict[str, float]:
         return {term: self.index.idf(term) for term in terms(self.chunks[chunk_id].text)}

@@ -24,12 +24,8 @@ def add_negatives(corpus: Corpus, pairs: list[Pair], kinds: Collection[str], see
         chance, taken = random.Random(f"{seed} {pair.positive_id}"), set[str]()
         for kind in (kind for kind in NEGATIVE_KINDS if kind in kinds):
             barred = corpus.barred(pair.anchor_id, pair.positive_id, but_exceptions=kind == "same_topic") | taken
-            found = [
-                name
-                for name in miner.candidates(kind, sources[0])
-                if name not in barred and (name in corpus.held_out) == (pair.split == "validation")
-            ]
-            if found:
+            allowed = [name for name in miner.candidates(kind, sources[0]) if name not in barred]
+            if found := [name for name in allowed if (name in corpus.held_out) == (pair.split == "validation")]:
                 taken.add(name := chance.choice(found[: 1 if kind == "same_topic" else _AMONG]))
                 pair.negatives.append(Negative(kind, name, corpus.text(name)))
 

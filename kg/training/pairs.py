@@ -22,6 +22,9 @@ _CONCEPT_WORDS = 150
 # The reranker's logit under which a passage does not answer a question.
 _ANSWERS = 0.0
 
+# The questions that a model wrote, by chunk id.
+Written = dict[str, list[str]]
+
 
 @dataclass(frozen=True, slots=True)
 class Negative:
@@ -57,11 +60,7 @@ class Pairs(list[Pair]):
 
 
 def draw_pairs(
-    corpus: Corpus,
-    recipe: Recipe,
-    written: dict[str, list[str]],
-    judge: CrossEncoder,
-    progress: Callable[[float], None],
+    corpus: Corpus, recipe: Recipe, written: Written, judge: CrossEncoder, progress: Callable[[float], None]
 ) -> Pairs:
     """The largest share sets the total. A kind that runs short stays short, and nothing is repeated."""
     chance = random.Random(recipe.seed)
@@ -101,13 +100,11 @@ def _split(corpus: Corpus, pair: Pair) -> str:
     return "" if len(held) > 1 else "validation" if True in held else "train"
 
 
-def _questions(corpus: Corpus, written: dict[str, list[str]], chance: random.Random) -> Iterator[Pair]:
+def _questions(corpus: Corpus, written: Written, chance: random.Random) -> Iterator[Pair]:
     worth = {name: chunk for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)}
-    asked = [
-        (name, text)
-        for name, chunk in worth.items()
-        for text in (*written.get(name, []), *questions.asked_of(corpus, chunk, chance))
-    ]
+    asked: list[tuple[str, str]] = []
+    for name, chunk in worth.items():
+        asked += [(name, text) for text in (*written.get(name, []), *questions.asked_of(corpus, chunk, chance))]
     for name, text in (*asked, *questions.defined_terms(corpus, chance), *questions.reference_words(corpus)):
         if name in worth:
             words = set(text.split())
@@ -115,7 +112,7 @@ def _questions(corpus: Corpus, written: dict[str, list[str]], chance: random.Ran
             yield Pair("question", text, best, name, name)
 
 
-def _concepts(corpus: Corpus, written: dict[str, list[str]], chance: random.Random) -> Iterator[Pair]:
+def _concepts(corpus: Corpus, written: Written, chance: random.Random) -> Iterator[Pair]:
     for name, concept in corpus.concepts.items():
         text = concept_text(concept)
         for question in written.get(name) or [questions.about(concept.title, chance) for _ in range(4)]:

@@ -31,9 +31,8 @@ def asked_of(corpus: Corpus, chunk: Chunk, chance: random.Random) -> Iterator[st
     def setting() -> str:
         """Words that say where the question belongs, as people often add."""
         if fields and chance.random() < 0.6:
-            return chance.choice(("{} {}", "{1} of {0}", "{1} on my {0}")).format(
-                _typed_name(chunk, chance), chance.choice(fields)
-            )
+            template = chance.choice(("{} {}", "{1} of {0}", "{1} on my {0}"))
+            return template.format(_typed_name(chunk, chance), chance.choice(fields))
         return chance.choice(("", "", heading.lower(), _typed_name(chunk, chance)))
 
     if fields and chunk is entry and chunk.body:
@@ -85,9 +84,6 @@ def _thinned(corpus: Corpus, sentence: str, chance: random.Random) -> str:
     """A stretch of the sentence with some words left out, the common ones most often."""
     words = [word for word in (word.strip("•,.;:()“”|") for word in sentence.split()) if word]
     start = chance.randrange(max(1, len(words) - 16))
-    kept = [
-        _FIRST_PERSON.get(word.lower(), word.lower())
-        for word in words[start : start + 22]
-        if chance.random() < 0.4 + 0.05 * max(map(corpus.index.idf, terms(word)), default=0)
-    ]
+    idfs = [(word, max(map(corpus.index.idf, terms(word)), default=0)) for word in words[start : start + 22]]
+    kept = [_FIRST_PERSON.get(word.lower(), word.lower()) for word, idf in idfs if chance.random() < 0.4 + 0.05 * idf]
     return " ".join(kept if len(kept) > 2 else words[:8])

@@ -14,7 +14,7 @@ from kg.generation.enriching import Announce, estimate, require_within_cap
 from kg.generation.questions import question_requests, questions_in
 from kg.ingest import reembedding
 from kg.models import DEFAULT_RERANKER
-from kg.models.cache import Export, discard_export, model_name
+from kg.models.cache import discard_export, model_name
 from kg.models.catalog import load_embedder
 from kg.models.claude import Client
 from kg.models.claude_settings import Claude
@@ -30,7 +30,7 @@ from kg.training import report, validation
 from kg.training.batches import batches
 from kg.training.corpus import Corpus
 from kg.training.negatives import add_negatives
-from kg.training.pairs import Pairs, concept_text, draw_pairs
+from kg.training.pairs import Pairs, Written, concept_text, draw_pairs
 from kg.training.report import Training
 from kg.training.settings import Recipe
 from kg.training.tables import write_pairs
@@ -41,7 +41,7 @@ _CHECKPOINTS = ".checkpoints"
 
 def written_questions(
     store: Store, recipe: Recipe, claude: Claude | None, announce: Announce, progress: Progress
-) -> dict[str, list[str]]:
+) -> Written:
     """Questions from Claude or from the local writer, by chunk id. Both are saved in the store."""
     if not claude and not recipe.writer:
         return {}
@@ -59,7 +59,7 @@ def written_questions(
     return _by_writer(store, recipe.writer, texts, progress)
 
 
-def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> dict[str, list[str]]:
+def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> Written:
     keys = {text: text_key([writer, text]) for text in texts.values()}
     replies = SavedReplies(store)
     replies.note_sources({keys[text]: [name] for name, text in texts.items()})
@@ -75,7 +75,7 @@ def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progr
 
 def _by_claude(
     store: Store, corpus: Corpus, names: list[str], recipe: Recipe, claude: Claude, announce: Announce
-) -> dict[str, list[str]]:
+) -> Written:
     texts = {name: corpus.text(name) for name in names}
     if "concept_question" in recipe.shares:
         texts |= {name: concept_text(concept) for name, concept in corpus.concepts.items()}
@@ -100,7 +100,7 @@ def pairs_of(
     return pairs
 
 
-def make_pairs(corpus: Corpus, recipe: Recipe, written: dict[str, list[str]], progress: Progress) -> Pairs:
+def make_pairs(corpus: Corpus, recipe: Recipe, written: Written, progress: Progress) -> Pairs:
     judge = load_cross_encoder(DEFAULT_RERANKER)
     pairs = draw_pairs(corpus, recipe, written, judge, lambda done: progress(done, "Checking questions"))
     add_negatives(corpus, pairs, recipe.negatives, recipe.seed)
@@ -112,9 +112,8 @@ def check_before_training(
 ) -> Embedder:
     """Raise now what would otherwise be found after minutes of work, and return the model to start from."""
     if deciding and len(deciding) < validation.LEAST_QUESTIONS:
-        raise QueryError(
-            f"{len(deciding)} questions cannot show a gain; give {validation.LEAST_QUESTIONS} or more, or --no-adopt."
-        )
+        advice = f"give {validation.LEAST_QUESTIONS} or more, or --no-adopt"
+        raise QueryError(f"{len(deciding)} questions cannot show a gain; {advice}.")
     for module in ("accelerate", "datasets"):
         require_extra(module, "train", load=False)
     if tracked:
@@ -146,7 +145,8 @@ def train(
         planned = list(batches(corpus, [pair for pair in pairs if pair.split == "train"], recipe))
         if not any(any(row) for batch in planned for row in batch.rivals):
             raise QueryError("The library gives too few pairs to train on; add more documents, or widen the mix.")
-        result = Training(output, _shown(start.export), len(pairs), pairs.mix, pairs.dropped, len(planned))
+        base_name = Path(start.export.name).name if Path(start.export.name).is_absolute() else start.export.name
+        result = Training(output, base_name, len(pairs), pairs.mix, pairs.dropped, len(planned))
 
         def on_step(step: int, loss: float) -> None:
             result.losses[step] = round(loss, 4)
@@ -162,10 +162,8 @@ def train(
         vectors = reembedding.embed_library(index, trained, {}, lambda done: progress(done, "Validating"))
         matrix = np.zeros((index.size, trained.export.dimension), np.float32)
         for name, chunk in corpus.chunks.items():
-            rows = index.rows_of(chunk)
-            matrix[rows.start : rows.stop] = np.resize(
-                vectors_from(vectors[name].vectors), (len(rows), matrix.shape[1])
-            )
+            rows, own = index.rows_of(chunk), vectors_from(vectors[name].vectors)
+            matrix[rows.start : rows.stop] = np.resize(own, (len(rows), matrix.shape[1]))
         asked = asked or validation.held_out_questions(corpus, pairs)
         before = validation.rankings(index, index.vectors, store.embedder(index.record), asked)
         result.table = validation.changes(before, validation.rankings(index, matrix, trained, asked))
@@ -181,7 +179,3 @@ def train(
     if track:
         report.track(result, recipe, Path(track))
     return result
-
-
-def _shown(export: Export) -> str:
-    return Path(export.name).name if Path(export.name).is_absolute() else export.name

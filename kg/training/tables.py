@@ -40,27 +40,27 @@ def write_pairs(pairs: list[Pair], folder: Path) -> list[Path]:
         for name, found, columns in (("pairs", rows, _PAIR), ("triplets", triplets, _TRIPLET)):
             for split in ("train", "validation"):
                 table, stem = _table([row for row in found if row["split"] == split], columns), f"{name}-{split}"
+                jsonl, parquet = folder / f"{stem}.jsonl", folder / f"{stem}.parquet"
                 if not len(table):
                     # `datasets` cannot load an empty file, and an earlier run's would be stale.
-                    for suffix in ("jsonl", "parquet"):
-                        (folder / f"{stem}.{suffix}").unlink(missing_ok=True)
+                    jsonl.unlink(missing_ok=True)
+                    parquet.unlink(missing_ok=True)
                     continue
                 lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist())
-                (folder / f"{stem}.jsonl").write_text("".join(lines), encoding="utf-8")
-                pyarrow.parquet.write_table(table, folder / f"{stem}.parquet")
-                written += [folder / f"{stem}.jsonl", folder / f"{stem}.parquet"]
+                jsonl.write_text("".join(lines), encoding="utf-8")
+                pyarrow.parquet.write_table(table, parquet)
+                written += [jsonl, parquet]
     return written
 
 
 def library_tables(index: Index) -> dict[str, Any]:
     """A chunk has a row for each of its vectors, since a vector index takes one a row."""
-    chunks = [
-        {name: getattr(chunk, name) for name in (*_CHUNK_TEXTS, "pages")}
-        | {"passage_id": f"{chunk.chunk_id}#{at}", "text": text, "breadcrumb": " > ".join(chunk.breadcrumb)}
-        | {"embedding": index.vectors[row]}
-        for chunk in index.snapshot.file_chunks()
-        for at, (row, text) in enumerate(zip(index.rows_of(chunk), parts(chunk), strict=False))
-    ]
+    chunks = []
+    for chunk in index.snapshot.file_chunks():
+        shared = {name: getattr(chunk, name) for name in (*_CHUNK_TEXTS, "pages")}
+        shared["breadcrumb"] = " > ".join(chunk.breadcrumb)
+        for at, (row, text) in enumerate(zip(index.rows_of(chunk), parts(chunk), strict=False)):
+            chunks.append(dict(shared, passage_id=f"{chunk.chunk_id}#{at}", text=text, embedding=index.vectors[row]))
     edges = [{"start": edge.start, "end": edge.end, **edge_properties(edge)} for edge in index.snapshot.all_edges()]
     return {"chunks": _table(chunks, _CHUNK), "edges": _table(edges, _EDGE)}
 

@@ -31,16 +31,14 @@ class Comparison:
 def held_out_questions(corpus: Corpus, pairs: list[Pair]) -> list[Question]:
     """A passage that says the same as a question's own is as good an answer."""
     asked = [pair for pair in pairs if pair.kind == "question" and pair.split == "validation"]
-    return [
-        Question(query=pair.anchor, evidence=[[Evidence(quote=text) for text in quotes]])
-        for pair in asked[:_MOST_QUESTIONS]
-        if (quotes := [t for t in _answers(corpus, corpus.chunks[pair.positive_id]) if match_key(t)])
-    ]
+    evidence = [(pair.anchor, _answers(corpus, corpus.chunks[pair.positive_id])) for pair in asked[:_MOST_QUESTIONS]]
+    return [Question(query=query, evidence=[answers]) for query, answers in evidence if answers]
 
 
-def _answers(corpus: Corpus, chunk: Chunk) -> list[str]:
+def _answers(corpus: Corpus, chunk: Chunk) -> list[Evidence]:
     same = [corpus.chunks[name] for name in sorted(corpus.restatements(chunk.chunk_id))]
-    return [text for answer in (chunk, *(c for c in same if len(c.text) > 80)) for text in parts(answer)]
+    answers = [chunk, *(other for other in same if len(other.text) > 80)]
+    return [Evidence(quote=text) for answer in answers for text in parts(answer) if match_key(text)]
 
 
 def rankings(index: Index, vectors: np.ndarray, embedder: Embedder, asked: list[Question]) -> list[dict[str, float]]:
@@ -50,18 +48,16 @@ def rankings(index: Index, vectors: np.ndarray, embedder: Embedder, asked: list[
         return Retrieved(chunk.source, text, chunk.section_type, chunk.attributes.get("record_id", ""))
 
     queries = embedder.queries([question.query for question in asked])
-    return [
-        score(question, [passage(row) for row in best_rows(vectors @ query, 20)], BUDGET_WORDS)
-        for question, query in zip(asked, queries, strict=True)
-    ]
+    ranked = ([passage(row) for row in best_rows(vectors @ query, 20)] for query in queries)
+    return [score(question, passages, BUDGET_WORDS) for question, passages in zip(asked, ranked, strict=True)]
 
 
 def changes(before: list[dict[str, float]], after: list[dict[str, float]]) -> dict[str, Comparison]:
-    return {
-        name: Comparison(figure(old), figure(new), figure([b - a for a, b in zip(old, new, strict=True)]))
-        for name in (SHOWN if before else ())
-        for old, new in [([row[name] for row in before], [row[name] for row in after])]
-    }
+    table = {}
+    for name in SHOWN if before else ():
+        old, new = [row[name] for row in before], [row[name] for row in after]
+        table[name] = Comparison(figure(old), figure(new), figure([b - a for a, b in zip(old, new, strict=True)]))
+    return table
 
 
 def objection(table: dict[str, Comparison], questions: int) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 import kg
 from kg.app import options
@@ -13,27 +14,20 @@ from kg.families import DEFAULT_FAMILIES
 
 
 def add(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Files and folders.", readable=False)] = None,
+    paths: Annotated[list[Path] | None, Argument(help="Files and folders.", readable=False)] = None,
     store: StoreOption = DEFAULT_STORE,
-    metadata: Annotated[
-        list[str] | None, typer.Option("--metadata", "-m", help="KEY=VALUE to filter by later.")
-    ] = None,
-    doc_id: Annotated[str | None, typer.Option(help="The document's name, such as OR-40, if kg misreads it.")] = None,
-    revision: Annotated[str | None, typer.Option(help="Its year or month, such as 2024 or 2024-03.")] = None,
-    doc_type: Annotated[str | None, typer.Option(help=f"One of: {', '.join(DEFAULT_FAMILIES.stated_types)}.")] = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Remove the files that are gone from these folders.")] = False,
-    password: Annotated[
-        str | None, typer.Option(envvar="KG_PASSWORD", help="For locked PDFs. A terminal prompts.")
-    ] = None,
-    embedder: Annotated[str | None, typer.Option(help="A sentence-transformers model, for a new store.")] = None,
-    code_embedder: Annotated[str | None, typer.Option(help="A second embedder, for source code.")] = None,
-    chunk_size: Annotated[int | None, typer.Option(help="A chunk's greatest size, in tokens.")] = None,
-    chunk_overlap: Annotated[int | None, typer.Option(help="Tokens of earlier text indexed with a chunk.")] = None,
-    ray: Annotated[str | None, typer.Option(help="Read and embed on the Ray cluster at this address.")] = None,
-    llm: Annotated[
-        bool,
-        typer.Option("--llm", help="Then send the library's text to Claude for its jobs.", rich_help_panel="Claude"),
-    ] = False,
+    metadata: Annotated[list[str] | None, Option("--metadata", "-m", help="KEY=VALUE to filter by later.")] = None,
+    doc_id: Annotated[str | None, Option(help="The document's name, such as OR-40, if kg misreads it.")] = None,
+    revision: Annotated[str | None, Option(help="Its year or month, such as 2024 or 2024-03.")] = None,
+    doc_type: Annotated[str | None, Option(help=f"One of: {', '.join(DEFAULT_FAMILIES.stated_types)}.")] = None,
+    prune: Annotated[bool, Option("--prune", help="Remove the files that are gone from these folders.")] = False,
+    password: Annotated[str | None, Option(envvar="KG_PASSWORD", help="For locked PDFs. A terminal prompts.")] = None,
+    embedder: Annotated[str | None, Option(help="A sentence-transformers model, for a new store.")] = None,
+    code_embedder: Annotated[str | None, Option(help="A second embedder, for source code.")] = None,
+    chunk_size: Annotated[int | None, Option(help="A chunk's greatest size, in tokens.")] = None,
+    chunk_overlap: Annotated[int | None, Option(help="Tokens of earlier text indexed with a chunk.")] = None,
+    ray: Annotated[str | None, Option(help="Read and embed on the Ray cluster at this address.")] = None,
+    llm: options.LlmJobsOption = False,
     job: options.JobOption = None,
     min_confidence: options.ConfidenceOption = 0.8,
     model: options.ModelOption = options.DEFAULTS.model,
@@ -54,9 +48,8 @@ def add(
 
     def ask(path: str) -> str:
         bar.stop()
-        typed: str = typer.prompt(
-            f"Password for {safe(Path(path).name)}", "", hide_input=True, show_default=False, err=True
-        )
+        prompt = f"Password for {safe(Path(path).name)}"
+        typed: str = typer.prompt(prompt, "", hide_input=True, show_default=False, err=True)
         bar.start()
         return typed
 
@@ -90,21 +83,15 @@ def add(
         _print(report, as_json)
     with kg.open(store) as library:
         chosen: dict[str, Any] = {"jobs": job} if job else {}
-        result = library.enrich(
-            claude,
-            min_confidence=min_confidence,
-            dry_run=dry_run,
-            announce=lambda estimate: warn(str(estimate)),
-            **chosen,
-        )
+        result = library.enrich(claude, min_confidence=min_confidence, dry_run=dry_run, announce=warn, **chosen)
     if as_json:
         print_json(dataclasses.asdict(report) | {"llm": result})
     else:
         say(f"References that the rules were unsure of: {result.unsure_share:.1%}.")
-        for line in (
-            [] if dry_run else [*(f"{count:,} {name}" for name, count in result.outcomes.items()), str(result.usage)]
-        ):
-            say(line)
+        if not dry_run:
+            for name, count in result.outcomes.items():
+                say(f"{count:,} {name}")
+            say(str(result.usage))
     if result.usage.failures:
         raise kg.LlmError(
             f"{sum(result.usage.failures.values())} of Claude's items failed, and the rest are stored; "

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 import kg
 from kg.app import options
@@ -9,9 +10,9 @@ from kg.retrieval.held_back import held_back_note
 
 
 def ask(
-    question: Annotated[str, typer.Argument(help="A question, in quotes.")],
+    question: Annotated[str, Argument(help="A question, in quotes.")],
     store: options.StoreOption = options.DEFAULT_STORE,
-    k: Annotated[int, typer.Option("-k", "--k", help="How many hits to answer from.")] = 8,
+    k: Annotated[int, Option("-k", "--k", help="How many hits to answer from.")] = 8,
     where: options.WhereOption = None,
     model: options.ModelOption = options.DEFAULTS.model,
     base_url: options.BaseUrlOption = None,
@@ -24,9 +25,7 @@ def ask(
     claude = options.claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost)
     with kg.open(store) as library:
         filters = options.pairs("--where", where)
-        answer = library.ask(
-            question, claude, k=k, where=filters, dry_run=dry_run, announce=lambda estimate: warn(str(estimate))
-        )
+        answer = library.ask(question, claude, k=k, where=filters, dry_run=dry_run, announce=warn)
     if as_json:
         print_json(answer)
     else:

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import typer
+from typer import Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
@@ -12,7 +12,7 @@ _SHOWN, _MISSING_SHOWN = 5, 15
 
 def check(
     store: StoreOption = DEFAULT_STORE,
-    everything: Annotated[bool, typer.Option("--all", help="List every finding, not the first few.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every finding, not the first few.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Report superseded files, unread text, fields with no counterpart, unresolved references and missing documents."""
@@ -26,11 +26,9 @@ def check(
             "Fields with no counterpart": [_line(f.pages, f"{f.words}: {f.reason}") for f in document.lone_fields],
             "Unresolved references": [_line(f.pages, f"“{f.words}”: {f.reason}") for f in document.unresolved],
         }
-        say(
-            f"{document.source} ({f'{document.doc_id} {document.revision}'.strip()})"
-            + ("" if any(findings.values()) or document.superseded_by else ": nothing to report"),
-            bold=True,
-        )
+        name = f"{document.doc_id} {document.revision}".strip()
+        verdict = "" if any(findings.values()) or document.superseded_by else ": nothing to report"
+        say(f"{document.source} ({name}){verdict}", bold=True)
         if document.superseded_by:
             say(f"Superseded by {document.superseded_by}, so it is searched only when you name its year.", indent=2)
         for label, lines in findings.items():
@@ -40,9 +38,8 @@ def check(
     if report.missing:
         say(f"\nReferred to but not in the library: {len(report.missing)}", bold=True)
         missing = report.missing if everything else report.missing[:_MISSING_SHOWN]
-        print_table(
-            ["document", "references", "to get it"], [(item.name, item.references, item.fetch) for item in missing]
-        )
+        rows = [(item.name, item.references, item.fetch) for item in missing]
+        print_table(["document", "references", "to get it"], rows)
 
 
 def _line(pages: list[int], text: str) -> str:

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
@@ -8,9 +8,9 @@ from kg.app.output import print_concept, print_json, print_table, say
 
 
 def concepts(
-    name: Annotated[str | None, typer.Argument(help="A concept's title or id. Without it, all are listed.")] = None,
+    name: Annotated[str | None, Argument(help="A concept's title or id. Without it, all are listed.")] = None,
     store: StoreOption = DEFAULT_STORE,
-    report: Annotated[bool, typer.Option("--report", help="Show what the gate made of each written sentence.")] = False,
+    report: Annotated[bool, Option("--report", help="Show what the gate made of each written sentence.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the concepts, or show one with its sources."""

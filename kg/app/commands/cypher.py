@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption, pairs
@@ -8,11 +8,11 @@ from kg.app.output import print_json, print_table
 
 
 def cypher(
-    query: Annotated[str, typer.Argument(help="A Cypher query, in quotes.")],
+    query: Annotated[str, Argument(help="A Cypher query, in quotes.")],
     store: StoreOption = DEFAULT_STORE,
-    parameter: Annotated[list[str] | None, typer.Option("--param", help="NAME=TEXT, for $NAME in the query.")] = None,
-    write: Annotated[bool, typer.Option("--write", help="Allow the query to change the graph.")] = False,
-    timeout: Annotated[float | None, typer.Option(help="Stop after so many seconds.")] = None,
+    parameter: Annotated[list[str] | None, Option("--param", help="NAME=TEXT, for $NAME in the query.")] = None,
+    write: Annotated[bool, Option("--write", help="Allow the query to change the graph.")] = False,
+    timeout: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a Cypher query. It is read-only unless --write is given."""

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app import options
@@ -8,9 +8,9 @@ from kg.app.output import print_json, progress_bar, say
 
 
 def embed(
-    model: Annotated[str | None, typer.Argument(help="An embedder's name or folder.")] = None,
+    model: Annotated[str | None, Argument(help="An embedder's name or folder.")] = None,
     store: options.StoreOption = options.DEFAULT_STORE,
-    back: Annotated[bool, typer.Option("--back", help="Go back to the embedder before this one.")] = False,
+    back: Annotated[bool, Option("--back", help="Go back to the embedder before this one.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Embed the whole library with another model, all or nothing."""

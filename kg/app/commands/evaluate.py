@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
 import kg
 from kg.app import options
@@ -15,10 +15,10 @@ def evaluate(
     questions: options.QuestionsArgument,
     store: options.StoreOption = options.DEFAULT_STORE,
     compare: Annotated[
-        list[str] | None, typer.Option(help="Search options to compare, such as rerank=false,expand=pagerank.")
+        list[str] | None, Option(help="Search options to compare, such as rerank=false,expand=pagerank.")
     ] = None,
     budget: options.BudgetOption = BUDGET_WORDS,
-    misses: Annotated[bool, typer.Option("--misses", help="List the questions that lack some evidence.")] = False,
+    misses: Annotated[bool, Option("--misses", help="List the questions that lack some evidence.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Measure the search on your own questions, beside the same search without the graph."""
@@ -26,9 +26,8 @@ def evaluate(
     with kg.open(store) as library:
         results = library.evaluate(Path(questions), configurations, budget=budget)
     if absent := results[0].unanswerable:
-        warn(
-            f"The library lacks some evidence of these questions, so check their quotes and names: {', '.join(absent)}"
-        )
+        ids = ", ".join(absent)
+        warn(f"The library lacks some evidence of these questions, so check their quotes and names: {ids}")
     if as_json:
         return print_json(results)
     rows = [[name, *(result.metrics[name] for result in results)] for name in results[0].metrics]

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
@@ -9,10 +9,10 @@ from kg.app.output import print_json, say
 
 
 def export(
-    path: Annotated[Path, typer.Argument(help="The file to write. For Parquet and Delta, a folder.")],
+    path: Annotated[Path, Argument(help="The file to write. For Parquet and Delta, a folder.")],
     store: StoreOption = DEFAULT_STORE,
     form: Annotated[
-        str | None, typer.Option("--format", help="json, graphml, html, parquet or delta. By default, the suffix.")
+        str | None, Option("--format", help="json, graphml, html, parquet or delta. By default, the suffix.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

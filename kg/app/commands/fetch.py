@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import JsonOption
@@ -9,11 +9,9 @@ from kg.app.output import print_json, say, warn
 
 
 def fetch(
-    name: Annotated[
-        str, typer.Argument(help='A form, schedule or publication: 1099-DIV, "1040 Schedule D", "Pub. 550".')
-    ],
-    year: Annotated[int | None, typer.Option(min=1864, max=2999, help="An earlier revision.")] = None,
-    to: Annotated[Path, typer.Option(help="The folder to save in.")] = Path(),
+    name: Annotated[str, Argument(help='A form, schedule or publication: 1099-DIV, "1040 Schedule D", "Pub. 550".')],
+    year: Annotated[int | None, Option(min=1864, max=2999, help="An earlier revision.")] = None,
+    to: Annotated[Path, Option(help="The folder to save in.")] = Path(),
     as_json: JsonOption = False,
 ) -> None:
     """Download a form and its instructions from irs.gov. Then add them with `kg add`."""

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import typer
+from typer import Argument
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
@@ -8,7 +8,7 @@ from kg.app.output import print_json, say
 
 
 def remove(
-    paths: Annotated[list[str], typer.Argument(help="Paths, folders or file names.")],
+    paths: Annotated[list[str], Argument(help="Paths, folders or file names.")],
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
 ) -> None:

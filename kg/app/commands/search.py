@@ -1,6 +1,7 @@
 from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import ALL_EDITIONS, DEFAULT_STORE, JsonOption, StoreOption, WhereOption, pairs
@@ -9,19 +10,17 @@ from kg.retrieval.held_back import held_back_note
 
 
 def search(
-    query: Annotated[str, typer.Argument(help="A question, in quotes.")],
+    query: Annotated[str, Argument(help="A question, in quotes.")],
     store: StoreOption = DEFAULT_STORE,
-    k: Annotated[int, typer.Option("-k", "--k", help="How many hits.")] = 10,
+    k: Annotated[int, Option("-k", "--k", help="How many hits.")] = 10,
     where: WhereOption = None,
-    expand: Annotated[bool, typer.Option(help="Follow the graph's edges from the best matches.")] = True,
-    lexical: Annotated[bool, typer.Option(help="Match words and names as well as vectors.")] = True,
-    rerank: Annotated[bool, typer.Option(help="Read the best matches again with a cross-encoder.")] = True,
-    reranker: Annotated[
-        str | None, typer.Option(help="Another cross-encoder, or colbert:MODEL or voyage:MODEL.")
-    ] = None,
-    instruction: Annotated[str, typer.Option(help="Words for the reranker, put before the query.")] = "",
-    code_instruction: Annotated[str, typer.Option(help="The same, for source code.")] = "",
-    context: Annotated[int | None, typer.Option(help="Print cited text for a prompt, of so many tokens.")] = None,
+    expand: Annotated[bool, Option(help="Follow the graph's edges from the best matches.")] = True,
+    lexical: Annotated[bool, Option(help="Match words and names as well as vectors.")] = True,
+    rerank: Annotated[bool, Option(help="Read the best matches again with a cross-encoder.")] = True,
+    reranker: Annotated[str | None, Option(help="Another cross-encoder, or colbert:MODEL or voyage:MODEL.")] = None,
+    instruction: Annotated[str, Option(help="Words for the reranker, put before the query.")] = "",
+    code_instruction: Annotated[str, Option(help="The same, for source code.")] = "",
+    context: Annotated[int | None, Option(help="Print cited text for a prompt, of so many tokens.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the passages that a question needs, each with its page and the reason that it is there."""
@@ -37,9 +36,8 @@ def search(
             return typer.echo(safe(block))
         results = library.search(query, k, **options)
     if as_json:
-        return print_json(
-            {"query": query, "hits": results, "concepts": results.concepts, "held_back": results.held_back}
-        )
+        found = {"query": query, "hits": results, "concepts": results.concepts, "held_back": results.held_back}
+        return print_json(found)
     if not results:
         warn("Nothing was found: the library is empty, or the filters leave nothing.")
     for concept in results.concepts[:1]:

@@ -4,6 +4,7 @@ from typing import Annotated
 from urllib.parse import quote
 
 import typer
+from typer import Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, PasswordOption, StoreOption
@@ -12,9 +13,9 @@ from kg.app.output import to_json
 
 def serve(
     store: StoreOption = DEFAULT_STORE,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
-    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
-    token: Annotated[str | None, typer.Option(envvar="KG_TOKEN", help="By default, one is made if needed.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[str | None, Option(envvar="KG_TOKEN", help="By default, one is made if needed.")] = None,
     password: PasswordOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -40,9 +41,8 @@ def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise kg.QueryError(
-            f"{host}:{port} cannot be used ({error.strerror}); choose another --port or --host."
-        ) from error
+        message = f"{host}:{port} cannot be used ({error.strerror}); choose another --port or --host."
+        raise kg.QueryError(message) from error
     # Otherwise each reply waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 import kg
 from kg.app.options import DEFAULT_STORE, JsonOption, StoreOption
@@ -10,11 +11,11 @@ from kg.text.plain import pages_label
 
 
 def show(
-    name: Annotated[str, typer.Argument(help="A chunk id, a document such as 1099-DIV, or a file.")],
-    field: Annotated[str | None, typer.Argument(help='A field of that document, such as 1a or "line 7".')] = None,
+    name: Annotated[str, Argument(help="A chunk id, a document such as 1099-DIV, or a file.")],
+    field: Annotated[str | None, Argument(help='A field of that document, such as 1a or "line 7".')] = None,
     store: StoreOption = DEFAULT_STORE,
-    revision: Annotated[str | None, typer.Option(help="The field's year, if not the newest.")] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print a table, given by its chunk id, as CSV.")] = False,
+    revision: Annotated[str | None, Option(help="The field's year, if not the newest.")] = None,
+    as_csv: Annotated[bool, Option("--csv", help="Print a table, given by its chunk id, as CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a chunk or a field with its edges, or a document's outline."""
@@ -29,9 +30,7 @@ def show(
         chunks = library.field(name, field, revision=revision) if field else [library.chunk(name)]
         shown = [(chunk, library.edges_from(chunk), library.edges_to(chunk)) for chunk in chunks]
     if as_json:
-        items = [
-            {"chunk": chunk, "edges": [step.edge for step in (*outward, *inward)]} for chunk, outward, inward in shown
-        ]
+        items = [{"chunk": chunk, "edges": [step.edge for step in (*out, *into)]} for chunk, out, into in shown]
         return print_json(items if field else items[0])
     for chunk, outward, inward in shown:
         say(citation(chunk), bold=True)
@@ -41,10 +40,8 @@ def show(
             for step in steps:
                 edge, other = step.edge, step.chunk
                 condition = f" ({edge.condition})" if edge.condition else ""
-                say(
-                    f"{arrow} {edge.edge_type}{condition}: {(other.title or other.text)[:60]}  [{other.chunk_id}]",
-                    indent=2,
-                )
+                title = (other.title or other.text)[:60]
+                say(f"{arrow} {edge.edge_type}{condition}: {title}  [{other.chunk_id}]", indent=2)
                 if edge.created_by != "structure":
                     say(f"“{edge.source_evidence}” ({edge.created_by}, {edge.confidence:.2f})", indent=6, dim=True)
         say()

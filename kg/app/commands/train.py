@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import kg
 from kg.app import options
@@ -10,24 +10,22 @@ from kg.models import DEFAULT_WRITER
 
 
 def train(
-    output: Annotated[Path, typer.Argument(help="The model's folder.")] = Path("kg-model"),
+    output: Annotated[Path, Argument(help="The model's folder.")] = Path("kg-model"),
     store: options.StoreOption = options.DEFAULT_STORE,
     mix: options.MixOption = None,
     negatives: options.NegativesOption = None,
     writer: options.WriterOption = DEFAULT_WRITER,
     size: options.SizeOption = options.RECIPE.size,
     seed: options.SeedOption = options.RECIPE.seed,
-    base: Annotated[str | None, typer.Option(help="The model to start from, if not the library's.")] = None,
-    loss: Annotated[str, typer.Option(help="contrastive or triplet.")] = options.RECIPE.loss,
-    epochs: Annotated[int, typer.Option(help="Passes over the pairs.")] = options.RECIPE.epochs,
+    base: Annotated[str | None, Option(help="The model to start from, if not the library's.")] = None,
+    loss: Annotated[str, Option(help="contrastive or triplet.")] = options.RECIPE.loss,
+    epochs: Annotated[int, Option(help="Passes over the pairs.")] = options.RECIPE.epochs,
     learning_rate: float = options.RECIPE.learning_rate,
-    minutes: Annotated[float, typer.Option(help="Stop the steps after so long.")] = options.RECIPE.minutes,
-    questions: Annotated[
-        Path | None, typer.Option(help="Your own questions, to validate on and never train on.")
-    ] = None,
-    adopt: Annotated[bool, typer.Option(help="Embed the library with the model if it wins.")] = True,
-    track: Annotated[Path | None, typer.Option(help="Log the run with MLflow, in this folder.")] = None,
-    llm: options.QuestionsByClaudeOption = False,
+    minutes: Annotated[float, Option(help="Stop the steps after so long.")] = options.RECIPE.minutes,
+    questions: Annotated[Path | None, Option(help="Your own questions, to validate on and never train on.")] = None,
+    adopt: Annotated[bool, Option(help="Embed the library with the model if it wins.")] = True,
+    track: Annotated[Path | None, Option(help="Log the run with MLflow, in this folder.")] = None,
+    llm: options.LlmQuestionsOption = False,
     model: options.ModelOption = options.DEFAULTS.model,
     base_url: options.BaseUrlOption = None,
     bedrock: options.BedrockOption = False,
@@ -42,7 +40,7 @@ def train(
     with progress_bar() as (_, progress), kg.open(store) as library:
         result = library.train(
             output, recipe, base=base, questions=questions, adopt=adopt, track=track, claude=claude,
-            announce=lambda cost: warn(str(cost)), progress=progress,
+            announce=warn, progress=progress,
         )  # fmt: skip
     if as_json:
         return print_json(result)

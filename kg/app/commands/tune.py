@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
 import kg
 from kg.app import options
@@ -16,11 +16,11 @@ _SHADES = " ░▒▓█"
 def tune(
     questions: options.QuestionsArgument,
     store: options.StoreOption = options.DEFAULT_STORE,
-    size: Annotated[list[int] | None, typer.Option(help="A chunk size to try. By default 192, 256, 512, 1024.")] = None,
-    overlap: Annotated[list[int] | None, typer.Option(help="An overlap to try. By default 0, 50, 100.")] = None,
-    embed: Annotated[bool, typer.Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
+    size: Annotated[list[int] | None, Option(help="A chunk size to try. By default 192, 256, 512, 1024.")] = None,
+    overlap: Annotated[list[int] | None, Option(help="An overlap to try. By default 0, 50, 100.")] = None,
+    embed: Annotated[bool, Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
     budget: options.BudgetOption = BUDGET_WORDS,
-    apply: Annotated[bool, typer.Option("--apply", help="Index the library again with the best setting.")] = False,
+    apply: Annotated[bool, Option("--apply", help="Index the library again with the best setting.")] = False,
     password: options.PasswordOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -43,10 +43,8 @@ def tune(
 def _print_heat_map(trials: list["Trial"]) -> None:
     found = {(trial.chunk_size, trial.chunk_overlap): trial.metrics["found"].mean for trial in trials}
     least, spread = min(found.values()), max(found.values()) - min(found.values())
-    cells = {
-        place: f"{_SHADES[round(4 * (value - least) / spread) if spread else 4] * 4} {value:.3f}"
-        for place, value in found.items()
-    }
-    sizes, overlaps = (sorted({place[side] for place in found}) for side in (0, 1))
+    shades = {place: _SHADES[round(4 * (value - least) / spread) if spread else 4] for place, value in found.items()}
+    cells = {place: f"{shades[place] * 4} {value:.3f}" for place, value in found.items()}
+    sizes, overlaps = sorted({size for size, _ in found}), sorted({overlap for _, overlap in found})
     rows = [[size, *(cells.get((size, overlap), "") for overlap in overlaps)] for size in sizes]
     print_table(["size", *(f"overlap {overlap}" for overlap in overlaps)], rows)

@@ -40,7 +40,8 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app)(scope, receive, send_guarded)
+        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
+        await app(scope, receive, send_guarded)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
         # Another site can point its own name at 127.0.0.1, but cannot know the token.
