@@ -80,12 +80,10 @@ class Tax(Family):
         doc_id, name = chunk.doc_id, _short_name(chunk)
         if parent_form(doc_id) != doc_id:
             return name, name.lower(), name.replace("Schedule", "sched")
+        if chunk.doc_type == "publication":
+            return ()
         joined = doc_id.replace("-", "")
-        return (
-            ()
-            if chunk.doc_type == "publication"
-            else (name, doc_id, doc_id, joined, joined.lower(), doc_id.replace("-", " "))
-        )
+        return name, doc_id, doc_id, joined, joined.lower(), doc_id.replace("-", " ")
 
     def read_query(self, query: Query) -> Query:
         return queries.read_query(query)
@@ -95,9 +93,8 @@ class Tax(Family):
         title, *headings = chunk.breadcrumb or [chunk.title]
         has_subject = chunk.doc_type != "publication" and " and " not in title.partition(":")[0]
         name = f"{_short_name(chunk)} {title.partition(': ')[2] if has_subject else ''}".strip()
-        fields = [
-            field.replace("_", " ") for field in chunk.canonical_ids if self.is_label(chunk) and field_number(field)
-        ]
+        ids = chunk.canonical_ids if self.is_label(chunk) else []
+        fields = [field.replace("_", " ") for field in ids if field_number(field)]
         return [name, *[heading for heading in headings if not _EMPTY_HEADING.match(heading)][-depth:], *fields]
 
     def is_label(self, chunk: Chunk) -> bool:

@@ -1,5 +1,6 @@
 """`same_field` and `elaborates`: one box or line on a form's face and in its instructions."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -9,32 +10,22 @@ from kg.text.fields import field_number, field_order
 from kg.text.plain import normalize
 from kg.text.terms import stem
 
-_FULLNESS = {"form": 0, "recipient_instructions": 1, "filer_instructions": 2}
+# From the shortest text to the fullest.
+_BY_FULLNESS = ("form", "recipient_instructions", "filer_instructions")
 _ALIKE = 0.93
 _MINOR = frozenset("box boxes line lines the of and or a an for in to if see instructions no".split())
 
 
 def align(own: list[Chunk], family: list[Chunk], similarity: Similarity) -> list[Edge]:
     """The edges that start in `own`, given all the headed chunks of one revision of a form, its own included."""
-    by_type = {name: [chunk for chunk in family if chunk.doc_type == name] for name in _FULLNESS}
-    pairs = [
-        pair
-        for shorter, fuller in (
-            ("form", "recipient_instructions"),
-            ("form", "filer_instructions"),
-            ("recipient_instructions", "filer_instructions"),
-        )
-        for pair in _pairs(by_type[shorter], by_type[fuller], similarity)
-    ]
+    by_type = [[chunk for chunk in family if chunk.doc_type == name] for name in _BY_FULLNESS]
+    pairs = [pair for left, right in itertools.combinations(by_type, 2) for pair in _pairs(left, right, similarity)]
     mine = {chunk.chunk_id for chunk in own}
     edges = []
     for shorter, fuller, confidence, creator in pairs:
         evidence = f"{shorter.title[:120]} = {fuller.title[:120]}"
-        for start, end, kind in (
-            (shorter, fuller, "same_field"),
-            (fuller, shorter, "same_field"),
-            (fuller, shorter, "elaborates"),
-        ):
+        both_ways = (shorter, fuller, "same_field"), (fuller, shorter, "same_field")
+        for start, end, kind in (*both_ways, (fuller, shorter, "elaborates")):
             if start.chunk_id in mine:
                 edges.append(Edge(start.chunk_id, end.chunk_id, kind, start.doc_id, evidence, confidence, creator))  # type: ignore[arg-type]
     return edges
@@ -55,9 +46,8 @@ def _pairs(
                 yield one, other, 0.95, "structure"
     left, right = ([c for c in side if c.chunk_id not in paired] for side in (left, right))
     # Between two texts of instructions, like headings are like topics and not one field.
-    left = [
-        one for one in left if one.doc_type == "form" and any(len(_words(one) & _words(other)) > 1 for other in right)
-    ]
+    on_face = [one for one in left if one.doc_type == "form"]
+    left = [one for one in on_face if any(len(_words(one) & _words(other)) > 1 for other in right)]
     right = [other for other in right if any(len(_words(one) & _words(other)) > 1 for one in left)]
     if left and right:
         cosines = similarity([_label(chunk) for chunk in left], [_label(chunk) for chunk in right])
@@ -70,11 +60,9 @@ def _by_number(shorter: list[Chunk], fuller: list[Chunk]) -> Iterator[tuple[Chun
     left, right = _entries(shorter), _entries(fuller)
     for name, ones in left.items():
         # Instructions for "Box 12" serve 12a to 12d, and the other way round.
-        names = (
-            [name]
-            if name in right
-            else [n for n in right if n not in left and (_without_letter(n) == name or n == _without_letter(name))]
-        )
+        names = [name]
+        if name not in right:
+            names = [n for n in right if n not in left and (_without_letter(n) == name or n == _without_letter(name))]
         for one in ones:
             others = [other for n in names for other in right[n]]
             same_part = [other for other in others if _part(other) == _part(one)]
@@ -86,7 +74,7 @@ def _by_number(shorter: list[Chunk], fuller: list[Chunk]) -> Iterator[tuple[Chun
 def _entries(chunks: list[Chunk]) -> dict[str, list[Chunk]]:
     entries: dict[str, list[Chunk]] = {}
     for chunk in chunks:
-        for name in chunk.canonical_ids if chunk.level == "field" or chunk.level == "table" else []:
+        for name in chunk.canonical_ids if chunk.level in ("field", "table") else []:
             if number := name.partition("_")[2] if "_code_" in name else field_number(name):
                 entries.setdefault(number, []).append(chunk)
     return entries
@@ -108,16 +96,13 @@ def _may_agree(one: Chunk, other: Chunk) -> bool:
 def _unnumbered(chunks: list[Chunk]) -> list[Chunk]:
     """A face's fields without a number, and the headings that stand among the entries of instructions."""
     parents = {chunk.parent_chunk_id for chunk in chunks if chunk.canonical_ids}
-    return [
-        chunk
-        for chunk in chunks
-        if (chunk.level == "field" and not any(re.match(r"(?:box|line|step)_\d", name) for name in chunk.canonical_ids))
-        or (
-            chunk.level == "section"
-            and chunk.doc_type != "form"
-            and (chunk.parent_chunk_id in parents or chunk.depth <= 2)
-        )
-    ]
+    found = []
+    for chunk in chunks:
+        has_number = any(re.match(r"(?:box|line|step)_\d", name) for name in chunk.canonical_ids)
+        is_among_entries = chunk.doc_type != "form" and (chunk.parent_chunk_id in parents or chunk.depth <= 2)
+        if (chunk.level == "field" and not has_number) or (chunk.level == "section" and is_among_entries):
+            found.append(chunk)
+    return found
 
 
 def _label(chunk: Chunk) -> str:

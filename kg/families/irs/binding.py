@@ -20,6 +20,8 @@ from kg.schema import Chunk
 from kg.text.fields import field_ranges
 
 _PARENT = re.compile(rf" ?\(Forms? ({FORM_NUMBER})[^)]{{0,30}}\)")
+_OF_PARENT = re.compile(rf" (?:of|\(?to) Form ({FORM_NUMBER})")
+_BOOKLET_FOR = re.compile(r"[Ii]nstructions (?:for|to) (?:the )?$")
 _MORE_SCHEDULES = re.compile(rf"((?:(?:,|,? and|,? or) (?:{SCHEDULE_NAME}))+){_PARENT.pattern}")
 _QUALIFIED = re.compile(rf"Schedules? ({SCHEDULE_NAME}) \(Forms? ({FORM_NUMBER})")
 _DETAIL = r"(?:,? \(?(?:in )?(?:(?:columns?|codes?) \(?\w{1,2}\)?|(?:Part|Section|page|Step) \w{1,4})\)?)*"
@@ -69,15 +71,13 @@ class Binder:
         self._form = self._root.doc_id
         self.own_ids = {chunk.doc_id for chunk in tree.chunks}
         self._has_fields = self._root.doc_type in ("form", "filer_instructions", "recipient_instructions")
-        kinds: dict[str, Counter[str]] = defaultdict(Counter)
+        self._kinds: dict[str, set[str]] = defaultdict(set)
         self._parents: dict[str, Counter[str]] = defaultdict(Counter)
         for chunk in tree.chunks:
-            kinds[chunk.doc_id].update(
-                name[:4].rstrip("_") for name in chunk.canonical_ids if name.startswith(("box_", "line_"))
-            )
+            fields = (name for name in chunk.canonical_ids if name.startswith(("box_", "line_")))
+            self._kinds[chunk.doc_id].update(name.partition("_")[0] for name in fields)
             for name, form in _QUALIFIED.findall(chunk.text):
                 self._parents[name][form_id(form)] += 1
-        self._kinds = kinds
         self._divisions = {division_of(chunk) for chunk in tree.chunks}
 
     def bind(self, chunk: Chunk, text: str, mentions: list[Mention], recent: list[Pointer]) -> list[Pointer]:
@@ -87,17 +87,14 @@ class Binder:
         documents = self._documents(text, mentions)
         pointers = list(documents)
         for mention in mentions:
-            if mention.label in ("field", "division") and not any(
-                d.mention.start <= mention.start < d.mention.end for d in documents
-            ):
+            if any(d.mention.start <= mention.start < d.mention.end for d in documents):
+                continue
+            if mention.label == "field":
                 owners = _owners(text, mention, documents)
-                if mention.label == "field":
-                    owned = (
-                        Pointer(mention, owners) if owners else self._implied(chunk, text, mention, documents, recent)
-                    )
-                    pointers.append(_with_fields(owned))
-                elif owners:
-                    pointers.append(Pointer(mention, [replace(target, division=mention.text) for target in owners]))
+                owned = Pointer(mention, owners) if owners else self._implied(chunk, text, mention, documents, recent)
+                pointers.append(_with_fields(owned))
+            elif mention.label == "division" and (owners := _owners(text, mention, documents)):
+                pointers.append(Pointer(mention, [replace(target, division=mention.text) for target in owners]))
         return sorted(pointers, key=lambda pointer: pointer.mention.start)
 
     def _documents(self, text: str, mentions: list[Mention]) -> list[Pointer]:
@@ -105,18 +102,15 @@ class Binder:
         for mention in mentions:
             if pointers and mention.start < pointers[-1].mention.end:
                 continue
+            before = text[: mention.start]
             if mention.label == "form":
                 doc_ids = [form_id(number) for number in re.findall(FORM_NUMBER, mention.text)]
                 # A state's form calls itself by its number alone.
                 issuer, _, number = self._form.rpartition(" ")
-                is_federal = (
-                    re.search(r"(?:[Ff]ederal|U\.S\.) $", text[: mention.start])
-                    or "Schedule" in issuer
-                    or issuer == "Pub."
-                )
+                is_federal = re.search(r"(?:[Ff]ederal|U\.S\.) $", before) or "Schedule" in issuer or issuer == "Pub."
                 doc_ids = [self._form if name == number and not is_federal else name for name in doc_ids]
                 # Another agency's form ("FinCEN Form 114") has a number series of its own.
-                doc_ids = doc_ids if not re.search(r"\b(?:FinCEN|SSA|USCIS|State) $", text[: mention.start]) else []
+                doc_ids = [] if re.search(r"\b(?:FinCEN|SSA|USCIS|State) $", before) else doc_ids
             elif mention.label == "publication":
                 doc_ids = [publication_id(number) for number in re.findall(PUBLICATION_NUMBER, mention.text)]
             elif mention.label == "booklet":
@@ -125,10 +119,7 @@ class Binder:
                 mention, doc_ids = self._schedule(text, mention, pointers)
             else:
                 continue
-            before = text[: mention.start]
-            is_booklet = re.search(r"[Ii]nstructions (?:for|to) (?:the )?$", before) or text[mention.end :].startswith(
-                " instructions"
-            )
+            is_booklet = _BOOKLET_FOR.search(before) or text.startswith(" instructions", mention.end)
             year = re.search(r"\b((?:19|20)\d\d) (?:Instructions for )?$", before)
             edition = Target("", doc_type="filer_instructions" if is_booklet else "", year=int(year[1]) if year else 0)
             targets = [replace(edition, doc_id=doc_id, family="form") for doc_id in doc_ids]
@@ -137,11 +128,8 @@ class Binder:
         return pointers
 
     def _schedule(self, text: str, mention: Mention, earlier: list[Pointer]) -> tuple[Mention, list[str]]:
-        name = mention.text.rpartition(" ")[2]
-        stated = _PARENT.match(text, mention.end) or re.compile(rf" (?:of|\(?to) Form ({FORM_NUMBER})").match(
-            text, mention.end
-        )
-        if stated:
+        name, after = mention.text.rpartition(" ")[2], text[mention.end :]
+        if stated := _PARENT.match(text, mention.end) or _OF_PARENT.match(text, mention.end):
             whole = replace(mention, end=stated.end(), text=text[mention.start : stated.end()])
             return whole, [schedule_id(stated[1], name)]
         if listed := _MORE_SCHEDULES.match(text, mention.end):
@@ -149,17 +137,14 @@ class Binder:
             return whole, [schedule_id(listed[2], each) for each in [name, *re.findall(SCHEDULE_NAME, listed[1])]]
         before = earlier[-1].mention if earlier and earlier[-1].targets else None
         # In "Form 1, Schedule B, or Form 2" the schedule is an item of a list, and may be another form's.
-        is_its_own = text[mention.end :].startswith((", line", ", Part", ", question")) or not re.match(
-            r",? (?:and|or|Form|Sch)", text[mention.end :]
-        )
+        has_detail = after.startswith((", line", ", Part", ", question"))
+        is_its_own = has_detail or not re.match(r",? (?:and|or|Form|Sch)", after)
         if before and before.label == "form" and text[before.end : mention.start] == ", " and is_its_own:
             earlier[-1].absorbed = True
             return mention, [schedule_id(earlier[-1].targets[0].doc_id, name)]
-        own = [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]
-        named = self._parents.get(name, Counter())
-        family = parent_form(self._form)
-        if own:
+        if own := [doc_id for doc_id in sorted(self.own_ids) if doc_id.endswith(f" Schedule {name}")]:
             return mention, own[:1]
+        named, family = self._parents.get(name, Counter()), parent_form(self._form)
         if self._has_fields and family in named:
             return mention, [schedule_id(family, name)]
         if named and named.most_common(1)[0][1] > 0.7 * named.total():
@@ -181,9 +166,8 @@ class Binder:
         if (part := _AFTER_PART.search(before)) and part[1].lower() not in self._divisions:
             return Pointer(mention, reason=_NO_FORM)
         earlier = [pointer for pointer in documents if pointer.mention.end <= mention.start and pointer.targets]
-        named = [
-            p for p in earlier or (recent if kind == "box" else []) if p.mention.label != "publication" and p.targets
-        ]
+        candidates = earlier or (recent if kind == "box" else [])
+        named = [pointer for pointer in candidates if pointer.mention.label != "publication" and pointer.targets]
         if self._has_fields and (kind in self._kinds[chunk.doc_id] or not self._kinds[chunk.doc_id]):
             foreign = [pointer for pointer in named if earlier and pointer.targets[0].doc_id != chunk.doc_id]
             return self._own_unless(chunk, text, mention, foreign[-1] if foreign else None)
@@ -205,9 +189,8 @@ class Binder:
 
     def _in_worksheet(self, chunk: Chunk) -> bool:
         numbers_its_rows = chunk.level == "table" and len(re.findall(r"^\d{1,2}\.", chunk.text, re.M)) > 2
-        return numbers_its_rows or any(
-            re.search(r"Worksheet|Voucher|^Before you begin:", above.title) for above in self._tree.lineage(chunk)
-        )
+        titles = (above.title for above in self._tree.lineage(chunk))
+        return numbers_its_rows or any(re.search(r"Worksheet|Voucher|^Before you begin:", title) for title in titles)
 
 
 def _kind_of(field: Mention) -> str:
@@ -232,11 +215,9 @@ def _owners(text: str, mention: Mention, documents: list[Pointer]) -> list[Targe
             if not (_ALTERNATIVE if owners else pattern).fullmatch(between):
                 break
             # In "line 2 of Form 1, or Form 2, line 3", the second form has a line of its own.
-            if owners and (
-                between == ", "
-                or re.search(r"(?:line|box)e?s? \w+ (?:of|on) $", text[: pointer.mention.start])
-                or (step == 1 and re.match(r",? (?:line|box)", text[pointer.mention.end :]))
-            ):
+            follows_a_field = re.search(r"(?:line|box)e?s? \w+ (?:of|on) $", text[: pointer.mention.start])
+            precedes_a_field = step == 1 and re.match(r",? (?:line|box)", text[pointer.mention.end :])
+            if owners and (between == ", " or follows_a_field or precedes_a_field):
                 break
             owners.append(pointer)
             edge = pointer.mention

@@ -7,7 +7,6 @@ from kg.families.irs.identity import Identity
 from kg.families.irs.names import FORM_NUMBER, SCHEDULE_NAME, form_id, parent_form, schedule_id
 from kg.text.fields import FIELD_LIST, expand_range, field_ranges
 
-_KINDS = {"box": "box", "boxes": "box", "line": "line", "lines": "line", "question": "line", "questions": "line"}
 _NUMBERED = re.compile(rf"(?:Part [IVX\d]+[,.—] ?)?(Box(?:es)?|Lines?|Questions?) ((?>{FIELD_LIST}))(?! of\b)")
 _OF_SCHEDULE = re.compile(rf"Lines? {FIELD_LIST} of Schedule ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})\))?")
 _WORKSHEET_FOR = re.compile(rf".*Worksheet ?[—–] ?(Lines?) ({FIELD_LIST})$")
@@ -50,14 +49,13 @@ def _mark(parent: Section, doc_id: str, *, bare: bool, in_part: bool) -> None:
             section.doc_id = schedule
         # A worksheet numbers its own lines, and so does a lettered item.
         if "Worksheet" not in title and not (ids and ids[0].startswith("item")):
-            _mark(
-                section, doc_id, bare=bare, in_part=in_part or re.match(r"Part \w+\b|Specific Instr", title) is not None
-            )
+            starts_part = re.match(r"Part \w+\b|Specific Instr", title) is not None
+            _mark(section, doc_id, bare=bare, in_part=in_part or starts_part)
 
 
 def _entry_ids(title: str, bare: bool) -> list[str]:
     if match := _NUMBERED.match(title) or _WORKSHEET_FOR.match(title):
-        kind, numbers = _KINDS[match[1].lower()], match[2]
+        kind, numbers = "box" if match[1].startswith("Box") else "line", match[2]
     elif bare and (match := _BARE.match(title)):
         kind, numbers = "line", match[1]
     elif match := _LETTERED.match(title):

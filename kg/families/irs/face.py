@@ -80,9 +80,8 @@ class Face:
         right = [p for p in self._pieces if p.same_row(marker) and -1 < p.x0 - marker.x1 < reach and p is not marker]
         if right and self._markers.get(right[0], "").isalpha() and self._markers[marker].isdigit():
             return right[0]
-        return next(
-            (p for p in right[:1] if re.search(r"[A-Za-z]{2}|^\([a-z]\)", p.text) and p not in self._markers), None
-        )
+        is_label = right and re.search(r"[A-Za-z]{2}|^\([a-z]\)", right[0].text) and right[0] not in self._markers
+        return right[0] if is_label else None
 
     def blocks(self, kind: str, joiner: Joiner, seen: Numbering) -> list[Block]:
         if kind == "line":
@@ -96,9 +95,7 @@ class Face:
             give_values(self.page, entries, echoes, has_lines=kind != "box")
             entries = [entry for entry in entries if entry.lines]
         if kind == "box":
-            entries = _in_box_order(
-                entries, lambda entry: (field_order(entry.number), _names_a_box(entry), self._drawn[entry.first])
-            )
+            entries = _in_box_order(entries, lambda e: (field_order(e.number), _names_a_box(e), self._drawn[e.first]))
         else:
             runs = itertools.groupby(entries, key=lambda entry: entry if entry.number or entry.rank else None)
             entries = [entry for _, run in runs for entry in sorted(run, key=lambda entry: self._drawn[entry.first])]
@@ -128,9 +125,7 @@ class Face:
                 if not any("(continued)" in line.text for line in entries[-1].lines):
                     seen.clear()
                     seen.has_restarted = False
-            elif above := next(
-                (e for e in reversed(self._may_continue(piece, entries, kind)) if _continues(e, piece)), None
-            ):
+            elif above := self._continued_by(piece, entries, kind):
                 above.lines.append(piece)
             else:
                 entries.append(FaceEntry([piece]))
@@ -145,14 +140,15 @@ class Face:
         """Where upright rules pass a line's row. Those of tick boxes and of spaces for amounts are too short."""
         return [x for x, top, _, end in self._sides if top < line.baseline - 2 < end and end - top > _SHORTEST_SIDE]
 
-    def _may_continue(self, piece: Line, entries: list[FaceEntry], kind: str) -> list[FaceEntry]:
+    def _continued_by(self, piece: Line, entries: list[FaceEntry], kind: str) -> FaceEntry | None:
         """What stands after a line's number, on its row, does not run on from the line above."""
-        recent = entries[-25:]
-        for at, entry in reversed(list(enumerate(recent))) if kind == "line" else ():
-            is_on_row = entry.number and entry.first.same_row(piece)
+        for entry in reversed(entries[-25:]):
+            if _continues(entry, piece):
+                return entry
+            is_on_row = kind == "line" and entry.number and entry.first.same_row(piece)
             if is_on_row and not any(entry.first.x0 < x < piece.x0 for x in self._sides_at(piece)):
-                return recent[at:]
-        return recent
+                break
+        return None
 
     def _take_number(self, marker: Line, entries: list[FaceEntry], kind: str, seen: Numbering) -> str:
         """The number of the field that a marker starts, or "". In "5 a", the letter takes the place of the 5."""
@@ -208,9 +204,8 @@ class Face:
                 if not earlier.number:
                     continue
                 is_in_side_cell |= kind == "line" and self._is_ruled_apart(earlier, loose)
-                if self._shares_side_cell(earlier, loose, kind) or (
-                    not is_in_side_cell and self._holds(earlier, loose, kind)
-                ):
+                is_held = not is_in_side_cell and self._holds(earlier, loose, kind)
+                if is_held or self._shares_side_cell(earlier, loose, kind):
                     earlier.attached += entry.lines
                     entry.lines = []
                     break
@@ -225,10 +220,9 @@ class Face:
         if kind == "line":
             return loose.x0 > marker.x1 and (drop < 3.2 * loose.size and loose.size < 10.5) and loose.y0 < _FOOT
         is_along = loose.same_row(marker) and loose.x0 > marker.x0 and not self._rules_between(marker, loose)
-        within = (
-            (is_along and loose.words <= 2) or -2 < loose.x0 - marker.x0 < _BOX_WIDTH
-        ) and loose.size <= marker.size + 0.2
-        return within and drop < 1.9 * loose.size and not _PUBLISHER.match(loose.text)
+        is_within = (is_along and loose.words <= 2) or -2 < loose.x0 - marker.x0 < _BOX_WIDTH
+        is_no_larger = loose.size <= marker.size + 0.2
+        return is_within and is_no_larger and drop < 1.9 * loose.size and not _PUBLISHER.match(loose.text)
 
     def _rules_between(self, marker: Line, loose: Line) -> bool:
         """Whether one upright rule passes between the two, on the rows of both."""
@@ -258,7 +252,8 @@ class Face:
             block.canonical_ids = [f"{'item' if is_item else kind}_{entry.number}"]
             block.title, block.closed = label if kind == "box" else _first_sentence(label, entry.first), True
             block.role = "inset" if kind == "line" and self._is_inset(entry) else ""
-            block.rank = RUN_IN + (len(entry.number) > 1 and entry.number[-1].isalpha())
+            is_lettered_part = len(entry.number) > 1 and entry.number[-1].isalpha()
+            block.rank = RUN_IN + 1 if is_lettered_part else RUN_IN
         elif entry.value or (kind == "box" and _names_a_box(entry)):
             block.canonical_ids = [slug(re.sub(r"\(.*?\)", "", label), "_") or slug(label, "_")]
             block.title, block.rank, block.closed = label if kind == "box" else sentences(label)[0], RUN_IN, True
@@ -304,12 +299,8 @@ def _is_option(marker: Line, key: str, last: FaceEntry, seen: list[str]) -> bool
 def _continues(entry: FaceEntry, piece: Line) -> bool:
     """Whether a piece is the next line of an entry's text."""
     last = entry.lines[-1]
-    if (
-        not 0.5 * piece.size
-        < piece.baseline - last.baseline
-        < (1.55 if entry.number else 1.42) * max(piece.size, last.size)
-        or not last.upright
-    ):
+    widest_drop = (1.55 if entry.number else 1.42) * max(piece.size, last.size)
+    if not last.upright or not 0.5 * piece.size < piece.baseline - last.baseline < widest_drop:
         return False
     offsets = piece.x0 - last.x0, piece.x1 - last.x1, (piece.x0 + piece.x1 - last.x0 - last.x1) / 2
     aligned = min(map(abs, offsets)) < (14 if entry.number else 6)
@@ -320,20 +311,14 @@ def _continues(entry: FaceEntry, piece: Line) -> bool:
 def _names_a_box(entry: FaceEntry) -> bool:
     text = " ".join(line.text for line in entry.lines)
     plain = not entry.first.bold and entry.first.size < 8.5 and text[0].isalnum() and not text[0].islower()
-    return (
-        plain
-        and len(entry.lines) <= 3
-        and text.count(" ") < 22
-        and not _PUBLISHER.match(text)
-        and ". " not in text[:-8]
-    )
+    is_short = len(entry.lines) <= 3 and text.count(" ") < 22
+    return plain and is_short and not _PUBLISHER.match(text) and ". " not in text[:-8]
 
 
 def _in_box_order(entries: list[FaceEntry], key: Callable[[FaceEntry], Any]) -> list[FaceEntry]:
     """Boxes are laid out to fit, so read them by number, under the heading of their column."""
-    headings = sorted(
-        (entry for entry in entries if entry.rank), key=lambda entry: (entry.first.x0 // 100, entry.first.y0)
-    )
+    headings = [entry for entry in entries if entry.rank]
+    headings.sort(key=lambda entry: (entry.first.x0 // 100, entry.first.y0))
     groups: dict[FaceEntry | None, list[FaceEntry]] = {None: [], **{heading: [] for heading in headings}}
     for entry in entries:
         if not entry.rank:

@@ -53,9 +53,8 @@ def _download(client: httpx.Client, url: str) -> bytes | None:
                 if len(data) > FORMATS[".pdf"].max_bytes:
                     raise FetchError(f"{url} is larger than any PDF that kg reads; check the address.")
     except httpx.HTTPError as error:
-        raise FetchError(
-            f"{url} could not be downloaded ({str(error).splitlines()[0]}); check the network and try again."
-        ) from error
+        cause = str(error).splitlines()[0]
+        raise FetchError(f"{url} could not be downloaded ({cause}); check the network and try again.") from error
     if not data.startswith(b"%PDF"):
         raise FetchError(f"{url} did not return a PDF; check the name, or open the address in a browser.")
     return bytes(data)

@@ -47,13 +47,11 @@ def _lift(page: Page, fonts: set[str]) -> None:
         rest = []
         for span, following in itertools.zip_longest(line.spans, line.spans[1:]):
             text, area = span.text.strip(), (span.x0, line.y0, span.x1, line.y1)
+            is_in_value_font = span.font in fonts and span.size < _LARGEST_TYPE
+            is_surely_entered = line.words < 3 and _SURELY_ENTERED.fullmatch(text)
             if _is_tick(span) and _family(span.font) != own:
                 ticks.append(entered_line(page.number, TICKED, area))
-            elif (
-                (span.font in fonts and span.size < _LARGEST_TYPE)
-                or (_SURELY_ENTERED.fullmatch(text) and line.words < 3)
-                or _is_before_printed_cents(span, following)
-            ):
+            elif is_in_value_font or is_surely_entered or _is_before_printed_cents(span, following):
                 values.append(entered_line(page.number, text, area))
             else:
                 rest.append(span)
@@ -70,8 +68,8 @@ def _family(font: str) -> str:
 
 
 def _is_tick(span: Span) -> bool:
-    pattern = _DINGBAT_TICK if re.search("Dingbat|ZaDb", span.font) else _TICK
-    return bool(pattern.fullmatch(span.text.strip()) or _TICK.fullmatch(span.text.strip()))
+    text = span.text.strip()
+    return bool(_TICK.fullmatch(text) or (_DINGBAT_TICK.fullmatch(text) and re.search("Dingbat|ZaDb", span.font)))
 
 
 def _is_before_printed_cents(span: Span, following: Span | None) -> bool:
@@ -89,9 +87,10 @@ def _value_fonts(page: Page) -> set[str]:
         for span in (span for span in line.spans if span.size < _LARGEST_TYPE and not _is_tick(span)):
             text = span.text.strip()
             # A value may have been joined to the label beside it, which was drawn long before.
-            is_alone = all(other.font == span.font for other in line.spans if has_letters(other.text))
-            places[span.font] += [at] if is_alone else []
-            with_digits |= {span.font} if text.replace(" ", "").isdecimal() and line.y0 < 0.9 * page.height else set()
+            if all(other.font == span.font for other in line.spans if has_letters(other.text)):
+                places[span.font].append(at)
+            if text.replace(" ", "").isdecimal() and line.y0 < 0.9 * page.height:
+                with_digits.add(span.font)
             if _family(span.font) != own and (_AMOUNT.fullmatch(text) or _SURELY_ENTERED.fullmatch(text)):
                 fonts.add(span.font)
     for font in with_digits:

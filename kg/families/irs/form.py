@@ -29,10 +29,7 @@ def read_form(pages: list[Page], identity: Identity) -> Section:
     if stepped := _stepped(faces):
         prose = sorted([*prose, *(face.page for face in faces[1:])], key=lambda page: page.number)
         faces, kind = [stepped], "step"
-    root = nest(
-        Block("heading", "", identity.title),
-        _face_blocks(faces, kind, Joiner(pages)),
-    )
+    root = nest(Block("heading", "", identity.title), _face_blocks(faces, kind, Joiner(pages)))
     _scope_face(root, identity.doc_ids[0])
     first_face = faces[0].page.number if faces else 0
     cover = [page for page in prose if page.number < first_face]
@@ -56,9 +53,8 @@ def _sort_pages(pages: list[Page], *, may_be_plain: bool) -> tuple[list[Face], l
     faces: list[Face] = []
     prose: list[Page] = []
     for page in pages:
-        page = replace(
-            page, lines=[line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]
-        )
+        lines = [line for line in page.lines if not _RUNNING_HEAD.match(line.text) or line.size > 12]
+        page = replace(page, lines=lines)
         face, markers = Face(page), bold_markers
         if (may_be_plain or page.confidence == FROM_OCR) and len(face.numbered) < 2:
             face, markers = Face(page, plain_markers), plain_markers
@@ -69,12 +65,8 @@ def _sort_pages(pages: list[Page], *, may_be_plain: bool) -> tuple[list[Face], l
             continue
         # The instructions may start under the face.
         foot = max((marker.y1 for marker in face.numbered), default=0)
-        starts = [
-            line.y0
-            for line in page.lines
-            if line.y0 > foot and line.bold and line.size >= 10 and _INSTRUCTIONS.match(line.text)
-        ]
-        if starts:
+        headings = [line for line in page.lines if line.y0 > foot and line.bold and line.size >= 10]
+        if starts := [line.y0 for line in headings if _INSTRUCTIONS.match(line.text)]:
             top = min(starts) - 3
             face = Face(replace(page, lines=[line for line in page.lines if line.y1 < top + 3]), markers)
             prose.append(replace(page, lines=[line for line in page.lines if line.y1 >= top + 3], rules=[], entered=[]))
@@ -121,9 +113,9 @@ def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
     numbers = Numbering()
     key = functools.cache(match_key)
     # A blank copy adds only its notices, so one that is filled in goes first.
-    for face in sorted(
-        faces, key=lambda face: kind == "box" and not any(e.text != UNTICKED for e in face.page.entered)
-    ):
+    if kind == "box":
+        faces = sorted(faces, key=lambda face: all(entry.text == UNTICKED for entry in face.page.entered))
+    for face in faces:
         lines = [match_key(line.text) for line in face.page.lines if line.words > 1]
         is_copy = sum(line in printed for line in lines) > 0.6 * len(lines) and (kind == "box" or not face.echoes)
         printed.update(lines)
@@ -137,9 +129,8 @@ def _face_blocks(faces: list[Face], kind: str, joiner: Joiner) -> list[Block]:
                 continue
             is_new_field = not known and any(field_number(name) for name in block.canonical_ids)
             # What only a later copy prints is a notice to its reader, not a field.
-            blocks.append(
-                block if is_new_field or not (is_copy or known) else Block("paragraph", block.text, lines=block.lines)
-            )
+            is_notice = (is_copy or known) and not is_new_field
+            blocks.append(Block("paragraph", block.text, lines=block.lines) if is_notice else block)
     return blocks
 
 

@@ -27,6 +27,7 @@ GENERAL_BOOKLET = re.compile(r"General Instructions for (?!Forms?\b)(?:[A-Z][a-z
 _COVER = re.compile(rf"(?:Form )?({FORM_NUMBER})(?: \(and [^)]+\))? (?:Instructions|INSTRUCTIONS)\b")
 _PUBLICATION = re.compile(rf"Publication ({PUBLICATION_NUMBER})(?:$| \()")
 _FORM = re.compile(rf"(?:Form ?)?({FORM_NUMBER})")
+_NO_SUBJECT = re.compile(r"Form\b|SCHEDULE|Schedule|\(|Copy|Part\b|Sign|Do +Not|VOID|CORRECTED")
 _SCHEDULE = re.compile(rf"(?:SCHEDULE|Schedule) ({SCHEDULE_NAME})(?: \(Form ({FORM_NUMBER})|$)")
 _MONTHS = {name[:3]: number for number, name in enumerate(calendar.month_name) if name}
 _REVISED = re.compile(r"\(Rev\.? (?:([A-Z][a-z]{2})[a-z]*\.? |(\d\d?)-)(\d{4}|\d\d)\)")
@@ -35,6 +36,8 @@ _YEAR = r"((?:19|20)\d\d)"
 _QUALIFIERS = re.compile(rf"(?:,? \([^)]{{1,30}}\)|,? (?:for )?{_YEAR}\b)*")
 # A line of its own under the title: "Department of the Treasury, Internal Revenue Service".
 _IRS_MASTHEAD = re.compile(r"^(?:Department of the Treasury\W+)?Internal Revenue Service\b[^.]{0,40}$|^Cat\. No\. \d")
+# In points: the smallest type that a masthead sets its year in.
+_LARGE_TYPE = 14
 
 
 @dataclass(slots=True)
@@ -98,11 +101,9 @@ def _of_its_issuer(identity: Identity, page: Page) -> Identity:
     """Idaho's Form 40 must not pass for the IRS's."""
     issuer = issuers.other_issuer(page) if identity.doc_type == "form" or not issuers.is_federal(page) else ""
     doc_ids = [issuers.qualified(doc_id, issuer) for doc_id in identity.doc_ids]
-    return (
-        replace(identity, doc_ids=doc_ids, name=f"{issuer} {identity.name}")
-        if doc_ids != identity.doc_ids
-        else identity
-    )
+    if doc_ids == identity.doc_ids:
+        return identity
+    return replace(identity, doc_ids=doc_ids, name=f"{issuer} {identity.name}")
 
 
 def _identify_text_pages(pages: list[Page]) -> Identity | None:
@@ -118,12 +119,9 @@ def _identify_text_pages(pages: list[Page]) -> Identity | None:
             return _dated(identity, first)
     for line in first:
         if (match := _PUBLICATION.match(line.text)) and (line.bold or stamps):
-            subject = _largest_words(
-                [line for line in first if line.size < 6 * usual and "Publication" not in line.text]
-            )
-            return _dated(
-                Identity("publication", [publication_id(match[1])], f"Publication {match[1]}", subject=subject), first
-            )
+            titles = [line for line in first if line.size < 6 * usual and "Publication" not in line.text]
+            doc_id, name = publication_id(match[1]), f"Publication {match[1]}"
+            return _dated(Identity("publication", [doc_id], name, subject=_largest_words(titles)), first)
     cover = _COVER.search(" ".join(line.text for line in large))
     if cover and re.search(r"\bIRS\b", text) and not re.fullmatch(_YEAR, cover[1]):
         years = Counter(re.findall(rf"\b{_YEAR}\b", text)).most_common(1)
@@ -139,13 +137,12 @@ def identify_text(title: str, opening: list[str]) -> Identity | None:
         identity = Identity("publication", [publication_id(match[1])], title)
     if not identity and (match := re.match(rf"Form ({FORM_NUMBER})", title)):
         identity = Identity("form", [form_id(match[1])], title)
-    if identity and not _is_its_own_title(title, opening):
+    if not identity or not _is_its_own_title(title, opening):
         return None
-    if identity:
-        short = [text for text in opening[:4] if len(text.split()) < 12]
-        year = re.search(rf"(?<!Form )\b{_YEAR}\b", " ".join([title, *short]))
-        identity.revision = _revised([title, *short]) or (year[1] if year else "")
-        identity.subject = next((text for text in short[:2] if not re.search(r"\d{4}|\.$", text)), "")
+    short = [text for text in opening[:4] if len(text.split()) < 12]
+    year = re.search(rf"(?<!Form )\b{_YEAR}\b", " ".join([title, *short]))
+    identity.revision = _revised([title, *short]) or (year[1] if year else "")
+    identity.subject = next((text for text in short[:2] if not re.search(r"\d{4}|\.$", text)), "")
     return identity
 
 
@@ -193,10 +190,8 @@ def _form_on(lines: list[Line]) -> str | None:
     for line in lines:
         if (match := _SCHEDULE.match(line.text)) and line.bold and line.y0 < 110:
             under = (other.text for other in lines if 0 < other.baseline - line.baseline < 20)
-            parent = match[2] or next(
-                (m[1] for text in under if (m := re.match(rf"\(Form ({FORM_NUMBER})", text))), None
-            )
-            if parent:
+            parents = (m[1] for text in under if (m := re.match(rf"\(Form ({FORM_NUMBER})", text)))
+            if parent := match[2] or next(parents, None):
                 return schedule_id(parent, match[1])
     labels = [line for line in lines if line.spans[0].text.strip() == "Form"]
     found = []
@@ -210,11 +205,7 @@ def _form_on(lines: list[Line]) -> str | None:
 
 
 def _may_name_form(line: Line, doc_id: str) -> bool:
-    names_itself = (
-        re.match(r"Form\b|SCHEDULE|Schedule|\(|Copy|Part\b|Sign|Do +Not|VOID|CORRECTED", line.text)
-        or doc_id in line.text
-    )
-    return line.upright and not names_itself and line.size > 8.5
+    return line.upright and line.size > 8.5 and not _NO_SUBJECT.match(line.text) and doc_id not in line.text
 
 
 def _largest_words(lines: list[Line]) -> str:
@@ -229,33 +220,25 @@ def _largest_words(lines: list[Line]) -> str:
 
 def _subject_under(lines: list[Line], large: list[Line], usual: float) -> str:
     """The form's name, printed under the booklet's."""
-    named = [line for line in large if "Instructions" in line.text]
-    if not named:
+    top = next((line for line in large if "Instructions" in line.text), None)
+    if top is None:
         return ""
-    top = named[0]
     under = [line for line in lines if 0 < line.baseline - top.baseline < 3.6 * top.size and abs(line.x0 - top.x0) < 10]
     styled = [line for line in under if line.bold and line.size > usual and not re.search(r"\d{2}|Form", line.text)]
     first = min(styled, key=lambda line: line.baseline, default=None)
-    if first and any(line.size == first.size for line in lines if line.baseline > first.baseline + 45):
+    if not first or any(line.size == first.size for line in lines if line.baseline > first.baseline + 45):
         return ""
-    return _largest_words(
-        [line for line in styled if first and line.spans[0].font == first.spans[0].font and line.size == first.size]
-    )
+    font = first.spans[0].font
+    return _largest_words([line for line in styled if line.spans[0].font == font and line.size == first.size])
 
 
 def _dated(identity: Identity, lines: list[Line]) -> Identity:
     number = re.escape(identity.doc_ids[0].split()[-1])
-    own = [
-        line.text
-        for line in lines
-        if re.match(rf"\(Rev|(?:Form|Schedule|Publication|Instructions).{{0,22}}{number}", line.text)
-    ]
+    own_name = re.compile(rf"\(Rev|(?:Form|Schedule|Publication|Instructions).{{0,22}}{number}")
+    own = [line.text for line in lines if own_name.match(line.text)]
     stated = (m[1] for text in own if (m := re.search(rf"{number}(?: \(Form [^)]*\))? \(?{_YEAR}\b", text)))
-    prominent = (
-        m[1]
-        for line in sorted(lines, key=lambda line: -line.size)
-        if line.size >= 14 and (m := re.search(rf"(?:^|[a-z] ){_YEAR}\b", line.text)) and m[1] != number
-    )
+    large = sorted((line for line in lines if line.size >= _LARGE_TYPE), key=lambda line: -line.size)
+    prominent = (m[1] for line in large if (m := re.search(rf"(?:^|[a-z] ){_YEAR}\b", line.text)) and m[1] != number)
     identity.revision = _revised(own) or next(stated, "") or next(prominent, "") or _split_year(lines)
     return identity
 
@@ -271,7 +254,6 @@ def _revised(texts: list[str]) -> str:
 
 def _split_year(lines: list[Line]) -> str:
     """A masthead may set the century and the year apart, in two faces."""
-    digits = "".join(
-        line.text.replace(" ", "") for line in lines if line.size >= 14 and re.fullmatch(r"\d\d( \d\d)?", line.text)
-    )
+    large = (line.text for line in lines if line.size >= _LARGE_TYPE)
+    digits = "".join(text.replace(" ", "") for text in large if re.fullmatch(r"\d\d( \d\d)?", text))
     return digits if re.fullmatch(_YEAR, digits) else ""

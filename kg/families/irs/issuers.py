@@ -34,10 +34,8 @@ def other_issuer(page: Page) -> str:
     top = masthead(page)
     if any(_FEDERAL.search(line.text) for line in top):
         return ""
-    matches = (
-        _ISSUER.match(re.sub(r"^(?:19|20)\d\d ", "", line.text.title() if line.text.isupper() else line.text))
-        for line in top
-    )
+    texts = (line.text.title() if line.text.isupper() else line.text for line in top)
+    matches = (_ISSUER.match(re.sub(r"^(?:19|20)\d\d ", "", text)) for text in texts)
     names = (next(filter(None, match.groups())) for match in matches if match)
     return next((name for name in names if name not in ("U.S.", "US", "Amended U.S.")), "")
 
@@ -52,9 +50,8 @@ def qualified(doc_id: str, issuer: str) -> str:
 
 def number_on(page: Page, usual_size: float) -> str | None:
     """A number after the word "Form" or, in large type, alone."""
-    top = sorted(
-        (line for line in masthead(page) if line.bold or line.size > 1.15 * usual_size), key=lambda line: -line.size
-    )
+    top = [line for line in masthead(page) if line.bold or line.size > 1.15 * usual_size]
+    top.sort(key=lambda line: -line.size)
     named = (match[1] for line in top if (match := _NAMED.match(line.text)))
     alone = (match[1] for line in top if line.size > 1.4 * usual_size and (match := _ALONE.fullmatch(line.text)))
     return next(named, None) or next((number for number in alone if len(number) > 2), None)

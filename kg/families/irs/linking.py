@@ -1,6 +1,5 @@
 """Resolve references to forms, their fields and publications, within one tax year."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -68,10 +67,8 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
     if target.first:
         ends = list(_fields(chunk, reference, candidates))
     else:
-        preferred = target.doc_type or "form"
-        ends = titled(target, candidates, preferred) or titled(
-            replace(target, heading="", doc_type=""), candidates, "form"
-        )
+        ends = titled(target, candidates, target.doc_type or "form")
+        ends = ends or titled(replace(target, heading="", doc_type=""), candidates, "form")
     # One of many lines in a range is little to do with the passage.
     sure = reference if len(ends) <= 5 or reference.edge_type != "see_also" else replace(reference, confidence=0.6)
     for end in ends:
@@ -81,17 +78,12 @@ def _resolve(chunk: Chunk, reference: Reference, editions: list[Edition], links:
     if target.first or target.heading:
         what = f"{target.kind} {target.first}" if target.first else f"heading “{target.heading}”"
         held = " or ".join(sorted({c.doc_type.replace("_", " ") for c in candidates}))
-        reason = (
-            f"{what} was not found in the {held} of {display_name(target.doc_id)} {editions[0].root.revision}".strip()
-        )
-        links.unresolved.append(Unresolved(chunk.chunk_id, reference.words, reason))
+        reason = f"{what} was not found in the {held} of {display_name(target.doc_id)} {editions[0].root.revision}"
+        links.unresolved.append(Unresolved(chunk.chunk_id, reference.words, reason.strip()))
     start = _start_of(target, editions)
+    is_another_file = document_of(start.chunk_id) != document_of(chunk.chunk_id)
     # A guessed owner that lacks the field was a wrong guess.
-    if (
-        document_of(start.chunk_id) != document_of(chunk.chunk_id)
-        and reference.confidence > 0.9
-        and (target.doc_id != chunk.doc_id or not target.first)
-    ):
+    if is_another_file and reference.confidence > 0.9 and (target.doc_id != chunk.doc_id or not target.first):
         links.add_edge(chunk, _plain(reference), start)
 
 
@@ -117,11 +109,7 @@ def _fields(chunk: Chunk, reference: Reference, candidates: list[Chunk]) -> Iter
     if is_amount and low[0] != high[0]:
         # A sum over a range takes the lines of the main column, and a line rather than its lettered parts.
         main = [number for number in numbers if not any(entry.role == "inset" for entry in entries[number])] or numbers
-        numbers = [
-            number
-            for number in main
-            if number.isdigit() or number[:-1] not in main or number in (target.first, target.last)
-        ]
+        numbers = [n for n in main if n.isdigit() or n[:-1] not in main or n in (target.first, target.last)]
     wanted = target.doc_type or (chunk.doc_type if target.doc_id == chunk.doc_id else "form")
 
     def drawbacks(entry: Chunk) -> list[int]:
@@ -138,7 +126,7 @@ def _fields(chunk: Chunk, reference: Reference, candidates: list[Chunk]) -> Iter
     for number in numbers:
         best = min(entries[number], key=lambda entry: (drawbacks(entry), entry.chunk_id))
         is_itself = target.doc_id == chunk.doc_id and f"{target.kind}_{number}" in chunk.canonical_ids
-        if not is_itself and not (is_amount and re.search(r"Reserved for future use", best.title)):
+        if not is_itself and not (is_amount and "Reserved for future use" in best.title):
             yield best
 
 

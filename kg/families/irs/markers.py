@@ -55,7 +55,8 @@ def _is_first(word: Line, line: Line) -> bool:
 def _cut_off_numbers(line: Line) -> list[Line]:
     spans = [replace(span, text=_CLOSING_MARKER.sub(" ", span.text)) for span in line.spans]
     for span, following in itertools.pairwise(spans):
-        span.text += " " * (span.text.endswith("...") and following.text[0].isdigit())
+        if span.text.endswith("...") and following.text[0].isdigit():
+            span.text += " "
     line = replace(line, spans=spans, text=text_of(spans))
     last = line.text.rpartition(" ")[2]
 
@@ -77,21 +78,15 @@ def _pieces(line: Line) -> list[Line]:
     for index, span in enumerate(spans):
         before = spans[index - 1] if index else None
         apart = before is None or span.x0 - before.x1 > 0.8 * span.size or before.text.endswith("  ")
-        spaced = span.text.endswith("  ") or (index + 1 < len(spans) and spans[index + 1].text.startswith("  "))
-        is_small_number = span.size < 7.5 and span.text.strip().isdigit() and index + 1 < len(spans)
-        if (
-            span.bold
-            and _MARKER.fullmatch(span.text.strip())
-            and (apart or spaced or (is_small_number and spans[index + 1].text[0].isupper()))
-        ):
+        following = spans[index + 1].text if index + 1 < len(spans) else ""
+        spaced = span.text.endswith("  ") or following.startswith("  ")
+        is_small_number = span.size < 7.5 and span.text.strip().isdigit() and following[:1].isupper()
+        if span.bold and _MARKER.fullmatch(span.text.strip()) and (apart or spaced or is_small_number):
             groups += [[span], []]
         else:
             groups[-1].append(span)
-    return [
-        replace(line, spans=group, x0=group[0].x0, x1=_right_edge(group), text=text)
-        for group in groups
-        if has_letters(text := clean(text_of(group)))
-    ]
+    worded = [(group, text) for group in groups if has_letters(text := clean(text_of(group)))]
+    return [replace(line, spans=group, x0=group[0].x0, x1=_right_edge(group), text=text) for group, text in worded]
 
 
 def _split_marker(span: Span) -> list[Span]:
@@ -103,13 +98,9 @@ def _split_marker(span: Span) -> list[Span]:
 
 
 def _join_number_and_letter(spans: list[Span]) -> list[Span]:
-    if (
-        len(spans) > 1
-        and spans[1].bold
-        and spans[0].text.strip().isdigit()
-        and re.fullmatch(r"[a-z]", spans[1].text.strip())
-    ):
-        return [replace(spans[0], text=spans[0].text.strip() + spans[1].text, x1=spans[1].x1), *spans[2:]]
+    number = spans[0].text.strip() if len(spans) > 1 else ""
+    if number.isdigit() and spans[1].bold and re.fullmatch(r"[a-z]", spans[1].text.strip()):
+        return [replace(spans[0], text=number + spans[1].text, x1=spans[1].x1), *spans[2:]]
     return spans
 
 

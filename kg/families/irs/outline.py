@@ -66,14 +66,12 @@ def _as_stated(identity: Identity | None, stated: Stated, title: str) -> Identit
     doc_type = stated.doc_type or (identity.doc_type if identity else "")
     if doc_type not in TAX_DOC_TYPES:
         return None
-    doc_id = (
-        tax_doc_id(stated.doc_id) if stated.doc_id else identity.doc_ids[0] if identity else title[:80] or "untitled"
-    )
+    own_id = identity.doc_ids[0] if identity else title[:80] or "untitled"
+    doc_id = tax_doc_id(stated.doc_id) if stated.doc_id else own_id
     if not identity or (doc_id, doc_type) != (identity.doc_ids[0], identity.doc_type):
         name = f"Instructions for {display_name(doc_id)}" if doc_type.endswith("instructions") else display_name(doc_id)
-        identity = replace(
-            identity or Identity("", [], "", is_federal=False), doc_type=doc_type, doc_ids=[doc_id], name=name
-        )
+        identity = identity or Identity("", [], "", is_federal=False)
+        identity = replace(identity, doc_type=doc_type, doc_ids=[doc_id], name=name)
     return replace(identity, revision=stated.revision or identity.revision)
 
 

@@ -31,10 +31,8 @@ def spellings(doc_id: str) -> list[str]:
     """
     form, _, schedule = doc_id.partition(" Schedule ")
     if schedule:
-        return [
-            doc_id,
-            *(f"{word} {schedule}{of}" for of in ("", f" Form {form}") for word in ("Schedule", "Sched", "Sch")),
-        ]
+        words = ("Schedule", "Sched", "Sch")
+        return [doc_id, *(f"{word} {schedule}{of}" for of in ("", f" Form {form}") for word in words)]
     return [doc_id, doc_id.replace("Pub.", "Publication")]
 
 

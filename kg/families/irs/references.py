@@ -1,5 +1,6 @@
 """Find a document's references to tax forms, their fields, publications and legal authorities."""
 
+import functools
 import itertools
 import re
 from dataclasses import replace
@@ -12,7 +13,7 @@ from kg.families.irs.names import TAX_DOC_TYPES, parent_form
 from kg.graph.builder import Builder
 from kg.graph.headings import HeadingReference
 from kg.graph.mentions import Mention, TokenizedSentence
-from kg.graph.model import Target, strongest
+from kg.graph.model import Reference, Target, strongest
 from kg.schema import Chunk
 
 _HEADING_IN = re.compile(
@@ -83,10 +84,9 @@ class ReferenceFinder:
             entry = None
         if entry and (len(entry.canonical_ids) > 1 or entry.level == "table"):
             entry = None
-        stated = (
-            a for a in read_amounts(text, fields, entry, chunk is entry, earlier) if self._amount(chunk, text, a, entry)
-        )
-        return {side.mention.start for amount in stated for side in (amount.whole, amount.part) if side}
+        stated = read_amounts(text, fields, entry, chunk is entry, earlier)
+        added = [amount for amount in stated if self._amount(chunk, text, amount, entry)]
+        return {side.mention.start for amount in added for side in (amount.whole, amount.part) if side}
 
     def _amount(self, chunk: Chunk, text: str, amount: StatedAmount, entry: Chunk | None) -> bool:
         """One end of the edge must be an entry of this file. The other is looked up when linking."""
@@ -106,33 +106,21 @@ class ReferenceFinder:
         mention = pointer.mention
         if pointer.reason and self._is_tax:
             self._builder.add_unresolved(chunk, mention.text, pointer.reason)
-        if (
-            pointer.absorbed
-            or mention.start in typed
-            or (mention.label == "division" and _names_a_field(text, mention))
-        ):
+        yields_to_field = mention.label == "division" and _names_a_field(text, mention)
+        if pointer.absorbed or mention.start in typed or yields_to_field:
             return
         entry = self._tree.field_of(chunk)
         own_fields = {name.partition("_code_")[0] for name in entry.canonical_ids} if entry else set()
         is_heading = chunk.canonical_ids and text == chunk.title and mention.start == 0
+        add = functools.partial(self._builder.add_reference, chunk, mention.text, text, is_doubtful=self._is_doubtful)
         for target in pointer.targets:
-            is_this_entry = target.doc_id == chunk.doc_id and (
-                is_heading or f"{target.kind}_{target.first}" in own_fields
-            )
+            is_own_field = f"{target.kind}_{target.first}" in own_fields
+            is_this_entry = target.doc_id == chunk.doc_id and (is_heading or is_own_field)
             is_whole = not target.first and target.doc_type in ("", chunk.doc_type)
             if is_this_entry or (is_whole and target.doc_id in self._binder.own_ids):
                 continue
             if self._is_of_tax or not _COMMON_NAME.fullmatch(parent_form(target.doc_id)):
-                self._builder.add_reference(
-                    chunk,
-                    mention.text,
-                    text,
-                    target,
-                    "see_also",
-                    pointer.confidence,
-                    "spacy",
-                    is_doubtful=self._is_doubtful,
-                )
+                add(target, "see_also", pointer.confidence, "spacy")
 
 
 class _Entries:
@@ -150,13 +138,12 @@ def drop_settled_references(builder: Builder) -> None:
     """A link or a heading may already join a passage to the entry that it names."""
     document, entries = builder.document, _Entries(builder.chunks)
     settled = {(edge.start, edge.end) for edge in strongest(document.edges) if edge.edge_type == "see_also"}
-    document.references = [
-        reference
-        for reference in document.references
-        if reference.edge_type != "see_also"
-        or not (entry := entries.find(builder.tree.by_id[reference.chunk_id], reference.target))
-        or (reference.chunk_id, entry.chunk_id) not in settled
-    ]
+
+    def is_settled(reference: Reference) -> bool:
+        entry = entries.find(builder.tree.by_id[reference.chunk_id], reference.target)
+        return entry is not None and (reference.chunk_id, entry.chunk_id) in settled
+
+    document.references = [r for r in document.references if r.edge_type != "see_also" or not is_settled(r)]
 
 
 def _with_heading(text: str, pointer: Pointer) -> Pointer:
@@ -173,14 +160,11 @@ def _kind_and_copy(chunk: Chunk) -> tuple[str, int]:
 
 
 def _is_in(text: str, reference: HeadingReference, document: Pointer) -> bool:
-    return 0 <= document.mention.start - reference.end < 120 and not re.search(
-        r"later|earlier", text[reference.end : document.mention.start]
-    )
+    is_near = 0 <= document.mention.start - reference.end < 120
+    return is_near and not re.search(r"later|earlier", text[reference.end : document.mention.start])
 
 
 def _names_a_field(text: str, division: Mention) -> bool:
     """In "Part II, line 8" the line is what is meant."""
-    return bool(
-        re.match(r",? (?:line|box|column)", text[division.end :])
-        or re.search(r"(?:line|box)e?s? \w+,? (?:of |in )?$", text[: division.start])
-    )
+    is_before_field = re.match(r",? (?:line|box|column)", text[division.end :])
+    return bool(is_before_field or re.search(r"(?:line|box)e?s? \w+,? (?:of |in )?$", text[: division.start]))

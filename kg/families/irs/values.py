@@ -102,11 +102,9 @@ class _Places:
     def put_in_box(self, value: Line) -> None:
         """A box has its label at the top, or now and then at the foot."""
         below = (n for n in self._numbers if -4 < n.y0 - value.y1 < 9 and abs(n.x0 - value.x0) < 12)
-        at_foot = next(
-            (n for n in below if not _is_ruled_off(value.x0 + 9, value.y0 + 5, n.baseline, self._page)), None
-        )
+        in_same_cell = (n for n in below if not _is_ruled_off(value.x0 + 9, value.y0 + 5, n.baseline, self._page))
         earlier = [line for line in self.owners if line.y0 < value.y1 and line.x0 < value.x1]
-        label = at_foot or _label_over(value, earlier, self._page, 90) or _nearest_over(value, earlier)
+        label = next(in_same_cell, None) or _label_over(value, earlier, self._page, 90) or _nearest_over(value, earlier)
         (self.owners[label] if label else self._entries[0]).values.append(value)
 
     def put_on_line(self, value: Line) -> None:
