@@ -32,9 +32,8 @@ class Chunking:
 
     def __post_init__(self) -> None:
         if not 16 <= self.size <= 8192 or not 0 <= self.overlap < self.size:
-            raise QueryError(
-                "The chunk size must be from 16 to 8,192 tokens, and the overlap from 0 to less than that."
-            )
+            problem = "The chunk size must be from 16 to 8,192 tokens, and the overlap from 0 to less than that."
+            raise QueryError(problem)
 
 
 @dataclass(slots=True)
@@ -86,14 +85,13 @@ class Chunker:
     def _section(self, section: Section, parent: Chunk | None) -> None:
         runs: list[list[Block] | Section] = [[section.head]]
         for item in section.items:
-            if (
-                isinstance(item, Block)
-                and isinstance(runs[-1], list)
-                and (item.role == "contents") == (runs[-1][-1].role == "contents")
-            ):
-                runs[-1].append(item)
+            last = runs[-1]
+            if isinstance(item, Section):
+                runs.append(item)
+            elif isinstance(last, list) and (item.role == "contents") == (last[-1].role == "contents"):
+                last.append(item)
             else:
-                runs.append([item] if isinstance(item, Block) else item)
+                runs.append([item])
         own: Chunk | None = None
         for run in runs:
             if isinstance(run, Section):
@@ -180,12 +178,10 @@ class Chunker:
             if not self._fits(chunks[-1] + passage) and not _is_only_heading(chunks[-1]) and len(passage) > 1:
                 chunks.append([])
             for piece in passage:
-                current = chunks[-1]
+                current, is_led_in = chunks[-1], piece.block.kind in ("item", "equation")
                 if self._fits([*current, piece]) or not current:
                     current.append(piece)
-                elif _is_only_heading(current) or (
-                    piece.block.kind in ("item", "equation") and current[-1].block.kind == "paragraph"
-                ):
+                elif _is_only_heading(current) or (is_led_in and current[-1].block.kind == "paragraph"):
                     chunks[-1:] = self._keep_together(current, piece)
                 else:
                     chunks.append([piece])

@@ -62,9 +62,8 @@ def _count(texts: list[str]) -> int:
 
 
 def _absent(page: Page, text: str) -> Iterator[Drawn]:
-    suspects = [
-        line for line in page.drawn if not _LETTER.fullmatch(line.text) and line.text.rstrip("-‐\xad. ") not in text
-    ]
+    missing = (line for line in page.drawn if line.text.rstrip("-‐\xad. ") not in text)
+    suspects = [line for line in missing if not _LETTER.fullmatch(line.text)]
     key = match_key(text) if suspects else ""
     for line in suspects:
         # A line may have been cut into cells or labels, so it is enough that its words are all on its page.
@@ -75,11 +74,8 @@ def _absent(page: Page, text: str) -> Iterator[Drawn]:
 def _is_furniture(line: Drawn, page: Page, title: set[str]) -> bool:
     """A running head or foot, a number in a side margin, a watermark, or a form's "8b" beside its amount."""
     is_last = line.y1 > max(other.y1 for other in page.drawn) - 3
-    if (
-        _POINTER.search(line.text)
-        or _LINE_LABEL.fullmatch(line.text)
-        or (is_last and len(title & _words(line.text)) > 1)
-    ):
+    is_title_at_foot = is_last and len(title & _words(line.text)) > 1
+    if _POINTER.search(line.text) or _LINE_LABEL.fullmatch(line.text) or is_title_at_foot:
         return True
     usual = statistics.median(other.y1 - other.y0 for other in page.drawn)
     height, inset = line.y1 - line.y0, min(line.y1, page.height - line.y0) / page.height

@@ -36,9 +36,8 @@ def extract(outline: Outline, pages: list[Page], count: Count, chunking: Chunkin
         counts = f"{sum(loss.lost_words for loss in lost):,} of {sum(loss.words for loss in lost):,} words"
         where = pages_listed([loss.page for loss in lost])
         outline.problems.append(f"{where}: {counts} reached no chunk; `kg check --all` lists each lost line")
-    extracted = Extracted(
-        chunks, links, outline.problems, unplaced, outward, outline.is_unofficial, outline.is_named_by_file
-    )
+    extracted = Extracted(chunks, links, outline.problems, unplaced, outward)
+    extracted.is_unofficial, extracted.is_named_by_file = outline.is_unofficial, outline.is_named_by_file
     _name_chunks(extracted)
     return extracted
 

@@ -43,9 +43,8 @@ def flatten_index(blocks: list[Block]) -> list[Block]:
 
 def _is_prose(text: str) -> bool:
     words = text.lower().split()
-    return (
-        len(words) >= 8 and text.endswith((".", "?", "!")) and sum(map(STOP_WORDS.__contains__, words)) > len(words) / 5
-    )
+    is_sentence = len(words) >= 8 and text.endswith((".", "?", "!"))
+    return is_sentence and sum(word in STOP_WORDS for word in words) > len(words) / 5
 
 
 def _lists_pages(entries: list[Block], last_page: int) -> bool:

@@ -13,6 +13,7 @@ from kg.text.plain import match_key, normalize
 from kg.text.terms import stem
 
 _NEAR_PIECES = 3
+_LinksByPiece = dict[int, list[Link]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +24,14 @@ class ChunkLink:
 
 
 def follow_links(chunks: list[Chunk], pieces: dict[str, list[Piece]]) -> tuple[list[ChunkLink], list[ChunkLink]]:
-    """The links between the document's chunks, and those that leave it."""
+    """The links between the document's chunks, and those that leave it, each of which ends in an address."""
     printed = _links_by_piece(pieces)
-    return _inner_links(chunks, pieces, printed), _outward_links(pieces, printed)
+    placed = ((name, link) for name, own in pieces.items() for piece in own for link in printed[id(piece)])
+    outward = [ChunkLink(name, link.href, link.label) for name, link in placed if link.href]
+    return _inner_links(chunks, pieces, printed), outward
 
 
-def _inner_links(
-    chunks: list[Chunk], pieces: dict[str, list[Piece]], printed: dict[int, list[Link]]
-) -> list[ChunkLink]:
+def _inner_links(chunks: list[Chunk], pieces: dict[str, list[Piece]], printed: _LinksByPiece) -> list[ChunkLink]:
     tops: dict[int, list[tuple[float, Piece, Chunk]]] = defaultdict(list)
     for chunk in chunks:
         for piece in pieces[chunk.chunk_id]:
@@ -50,18 +51,7 @@ def _inner_links(
     return links
 
 
-def _outward_links(pieces: dict[str, list[Piece]], printed: dict[int, list[Link]]) -> list[ChunkLink]:
-    """Each ends in an address."""
-    return [
-        ChunkLink(name, link.href, link.label)
-        for name, own in pieces.items()
-        for piece in own
-        for link in printed[id(piece)]
-        if link.href
-    ]
-
-
-def _links_by_piece(pieces: dict[str, list[Piece]]) -> dict[int, list[Link]]:
+def _links_by_piece(pieces: dict[str, list[Piece]]) -> _LinksByPiece:
     """A block's links come in reading order, so each is looked for near the one before. Pieces go by their `id`."""
     by_block: dict[int, list[Piece]] = defaultdict(list)
     for piece in (piece for own in pieces.values() for piece in own if piece.block.links):
@@ -93,7 +83,7 @@ def _target(link: Link, tops: list[tuple[float, Piece, Chunk]]) -> Chunk | None:
         named = len(label & title) / min(len(label), len(title)) if label and title else 0
         mentioned = len(label & _words(piece.text)) / len(label) if label else 0
         if named >= 0.5 or (distance < 12 and mentioned >= 0.5) or distance < 2.5:
-            score = 2 * named + mentioned + 0.5 * bool(title) + 1 - distance / 45
+            score = 2 * named + mentioned + (0.5 if title else 0) + 1 - distance / 45
             best, best_score = (chunk, score) if score > best_score else (best, best_score)
     return best
 

@@ -37,15 +37,13 @@ def read_markdown(text: str) -> list[Block]:
     front = FRONT_MATTER.match(text)
     tokens = _PARSER.parse(text[front.end() :] if front else text)
     if any(token.level > MAX_NESTING for token in tokens):
-        raise UnreadableFileError(
-            f"its lists or quotations are nested past the limit of {MAX_NESTING // 2}; flatten it"
-        )
+        limit = MAX_NESTING // 2
+        raise UnreadableFileError(f"its lists or quotations are nested past the limit of {limit}; flatten it")
     tree = SyntaxTreeNode(tokens)
     nodes = list(tree.walk(include_self=False))
-    document = _Document(
-        closed_tags(" ".join(node.content for node in nodes if node.type in ("html_block", "html_inline"))),
-        {node.meta.get("label", "") for node in nodes if node.type in ("link", "image")},
-    )
+    markup = " ".join(node.content for node in nodes if node.type in ("html_block", "html_inline"))
+    labels = {node.meta.get("label", "") for node in nodes if node.type in ("link", "image")}
+    document = _Document(closed_tags(markup), labels)
     blocks = [Block("code", front[0].strip("-\n "), role="front_matter")] if front else []
     return blocks + [block for node in tree.children for block in _blocks(node, document) if block.text]
 

@@ -40,12 +40,13 @@ def fill_table(block: Block, caption: str, rows: list[Row], *, blanks_continue: 
     A format without spanning cells leaves blanks after a header that covers several columns: see `blanks_continue`.
     """
     rows = [row for row in rows if row.cells]
-    headings, first = find_headings(rows), int(bool(caption))
+    headings, title_lines = find_headings(rows), [caption] if caption else []
+    first = len(title_lines)
     header = [rows[at] for at in headings.header]
     if blanks_continue:
         _span_blanks(header, width_of(rows))
     block.rows = rows
-    block.text = "\n".join([caption] * first + [_written(row) for row in rows])
+    block.text = "\n".join(title_lines + [_written(row) for row in rows])
     block.attributes = {
         "columns": _column_names(header, width_of(rows)),
         "header_rows": [first + at for at in headings.header],
@@ -54,7 +55,7 @@ def fill_table(block: Block, caption: str, rows: list[Row], *, blanks_continue: 
     if rows and block.lines:
         own = {id(line) for row in rows for line in row.lines}
         title = [line for line in block.lines if id(line) not in own] or rows[0].lines
-        printed = [title] * first + [row.lines for row in rows]
+        printed = ([title] if caption else []) + [row.lines for row in rows]
         block.attributes["row_boxes"] = [list(boxes_of(lines, by_column=False)[0]) for lines in printed]
     return block
 
@@ -94,9 +95,9 @@ def find_headings(rows: list[Row]) -> HeadingRows:
     # In stacked tables the first block's subheading looks like part of the header, until its like comes again.
     later = {_shape(rows[at]) for at in labels if not any(rows[at].texts == rows[other].texts for other in header)}
     for shape in later - {_shape(rows[at]) for at in labels[:1] if at == top}:
-        if (own := max((at for at in header if _shape(rows[at]) == shape), default=None)) is not None and (
-            own == header[-1] or not _is_title(rows[own]) or rows[own].style in {rows[at].style for at in labels}
-        ):
+        own = max((at for at in header if _shape(rows[at]) == shape), default=None)
+        styles = {rows[at].style for at in labels}
+        if own is not None and (own == header[-1] or not _is_title(rows[own]) or rows[own].style in styles):
             header.remove(own)
             labels.append(own)
     return HeadingRows(header, _scopes(rows, sorted(labels), top))
@@ -163,11 +164,8 @@ class _Columns:
         names_columns = has_words or row.cells[0].first > 0 or is_bold
         if is_first:
             are_years = figures[0].first > 0 and all(_YEAR.fullmatch(cell.text) for cell in figures)
-            return (
-                are_years
-                or (names_columns and len(row.cells) > 1 and row.cells[0] is not figures[0])
-                or (row.cells[0].first > 0 and len(figures) > 1)
-            )
+            has_stub = names_columns and len(row.cells) > 1 and row.cells[0] is not figures[0]
+            return are_years or has_stub or (row.cells[0].first > 0 and len(figures) > 1)
         return names_columns and 2 * sum(cell.first not in named_above for cell in figures) >= len(figures) > 1
 
     def is_subheading(self, at: int) -> bool:
@@ -182,14 +180,11 @@ class _Columns:
         has_label = stub.first == 0 and 0 not in self._numeric and stub.text not in self._rows[0].texts
         if not self._figures[at] and (row.is_header or (row.is_bold and self._bold_is_rare)):
             return not _NOTE.match(stub.text)
-        return (
-            self._has_words_for_figures(at)
-            and not has_label
-            and not is_figure(stub.text)
-            and (not self._figures[at] or any(_shape(row)))
-            and 2 * len(self._figures[at]) < len(self._numeric)
-            and all(len(text.split()) <= 12 for text in row.texts)
-        )
+        if not self._has_words_for_figures(at) or has_label or is_figure(stub.text):
+            return False
+        figures = self._figures[at]
+        has_few_figures = (not figures or any(_shape(row))) and 2 * len(figures) < len(self._numeric)
+        return has_few_figures and all(len(text.split()) <= 12 for text in row.texts)
 
 
 def _scopes(rows: list[Row], labels: list[int], top: int) -> dict[int, int]:
@@ -215,8 +210,5 @@ def _outranks(outer: Row, inner: Row) -> bool:
 
 
 def _is_outdented(row: Row, label: Row, first: Row) -> bool:
-    return _is_title(label) and first.indent > label.indent + 3 > row.indent and _has_words(first)
-
-
-def _has_words(row: Row) -> bool:
-    return row.cells[0].first == 0 and not is_figure(row.cells[0].text)
+    is_indented = _is_title(label) and first.indent > label.indent + 3 > row.indent
+    return is_indented and first.cells[0].first == 0 and not is_figure(first.cells[0].text)

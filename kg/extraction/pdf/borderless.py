@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from kg.extraction.pdf.page import Line, Rect, Rows, bounds, rows_of, split_line
+from kg.extraction.pdf.page import LEADER, Line, Rect, Rows, bounds, rows_of, split_line
 from kg.text.figures import is_figure
 from kg.text.sentences import LIST_LABEL
 
@@ -14,16 +14,12 @@ _CELL_WORDS = 5
 _SIGNS = ("$", "€", "£")
 _LABEL = re.compile(r"\d+\.|\(?\d\d?\)")
 _ROW_OF_NUMBERS = re.compile(r"(?:[-$]?\d[\d,.]*\d%? ?|\d ?)++,?…?")
-_LEADER = re.compile(r"(?:\. ?){4}")
+_ONE_SPACED_NUMBER = re.compile(r"\d{1,3}(?: \d{3})+\S*")
 
 
 def cut_into_cells(line: Line) -> list[Line]:
     """A row comes as one line where its figures nearly touch, or where spaces fill the gaps, as in a typed report."""
-    if (
-        line.words > 3
-        and _ROW_OF_NUMBERS.fullmatch(line.text)
-        and not re.fullmatch(r"\d{1,3}(?: \d{3})+\S*", line.text)
-    ):
+    if line.words > 3 and _ROW_OF_NUMBERS.fullmatch(line.text) and not _ONE_SPACED_NUMBER.fullmatch(line.text):
         return split_line(line, lambda *_: True)
     if line.text.endswith((" $", " €", " £")) and is_figure(line.text):
         return split_line(line, lambda _, after: after.text in _SIGNS)
@@ -112,10 +108,8 @@ def _lines_up(stack: list[list[Line]], run: list[Line], lines: list[Line]) -> bo
         return False
     # A sentence between two rows parts two tables.
     gutter = min(row[1].x0 for row in (above, run))
-    return step < 1.9 * run[0].size or not any(
-        above[0].y1 < line.baseline < run[0].y0 and line.x0 < gutter - 20 and line.x1 > gutter + 10 and line.words > 7
-        for line in lines
-    )
+    between = (line for line in lines if above[0].y1 < line.baseline < run[0].y0 and line.words > 7)
+    return step < 1.9 * run[0].size or not any(line.x0 < gutter - 20 and line.x1 > gutter + 10 for line in between)
 
 
 def _is_aligned(line: Line, other: Line) -> bool:
@@ -162,7 +156,7 @@ def header_above(rows: Rows, lines: list[Line]) -> Rows:
     named = [line for row in header for line in row if line.x1 > gutter and line.x0 > x0 + 2 * size]
     highest = min((line.y0 for line in named), default=top)
     has_stub = any(line.x1 < gutter + 2 * size for row in header for line in row if line.y1 > highest)
-    kept = [row for row in header if row[0].baseline > highest - (size if has_stub else 0) * row[0].bold]
+    kept = [row for row in header if row[0].baseline > highest - (size if has_stub and row[0].bold else 0)]
     return [[[line] for line in row] for row in kept if named]
 
 
@@ -171,4 +165,4 @@ def _may_name_a_column(line: Line, x0: float, x1: float, gutter: float, size: fl
     is_sentence = line.words > 8 or (line.x0 < x0 + 2 * size and line.x1 > gutter and line.words > 4)
     is_heading = line.size > 1.15 * size or bool(line.tag.heading and line.tag.element)
     is_sentence = is_sentence or bool(re.fullmatch(r"[a-z].* \w{3,}\.|\d+\.", line.text))
-    return is_within and not is_sentence and not is_heading and not _LEADER.search(line.text)
+    return is_within and not is_sentence and not is_heading and not LEADER.search(line.text)

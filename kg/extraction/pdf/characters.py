@@ -41,10 +41,8 @@ def repaired(blocks: list[Any], strokes: list[Rect]) -> list[Any]:
             _drop_overprint(span, drawn)
         line["spans"] = [span for span in line["spans"] if span["chars"]]
         for span in line["spans"]:
-            span["bbox"] = tuple(
-                pick(character["bbox"][side] for character in span["chars"])
-                for side, pick in enumerate((min, min, max, max))
-            )
+            lefts, tops, rights, bottoms = zip(*(character["bbox"] for character in span["chars"]), strict=True)
+            span["bbox"] = min(lefts), min(tops), max(rights), max(bottoms)
             text = "".join(character["c"] for character in span["chars"])
             if RIGHT_TO_LEFT.search(text):
                 span["chars"] = _in_reading_order(span["chars"])
@@ -53,7 +51,8 @@ def repaired(blocks: list[Any], strokes: list[Rect]) -> list[Any]:
             span["text"] = _with_strikes(span, strokes)
         for span, following in itertools.pairwise(line["spans"]):
             is_apart = following["bbox"][0] - span["bbox"][2] > _LEAST_GAP * span["size"]
-            span["text"] += " " * (is_apart and (span["text"][-1] + following["text"][0]).isdecimal())
+            if is_apart and (span["text"][-1] + following["text"][0]).isdecimal():
+                span["text"] += " "
     return blocks
 
 
@@ -64,10 +63,8 @@ def _lines(blocks: list[Any]) -> Iterator[Any]:
 
 def _is_overprinted(pieces: list[Line]) -> bool:
     """Whether text is drawn again a hair's breadth away, to look bold."""
-    seen = [(piece.text[:3], piece.x0, piece.baseline) for piece in pieces]
-    return any(
-        a[0] == b[0] and abs(a[1] - b[1]) < 1.5 and abs(a[2] - b[2]) < 1.5 for a, b in itertools.pairwise(sorted(seen))
-    )
+    seen = sorted((piece.text[:3], piece.x0, piece.baseline) for piece in pieces)
+    return any(a[0] == b[0] and abs(a[1] - b[1]) < 1.5 and abs(a[2] - b[2]) < 1.5 for a, b in itertools.pairwise(seen))
 
 
 def _drop_overprint(span: Any, drawn: dict[str, list[tuple[float, float]]]) -> None:
@@ -78,7 +75,8 @@ def _drop_overprint(span: Any, drawn: dict[str, list[tuple[float, float]]]) -> N
         if not _width(character) or not any(abs(x - a) < near and abs(y - b) < near for a, b in places):
             places.append((x, y))
             kept.append(character)
-    span["flags"] |= pymupdf.TEXT_FONT_BOLD * (len(kept) < len(span["chars"]))
+    if len(kept) < len(span["chars"]):
+        span["flags"] |= pymupdf.TEXT_FONT_BOLD
     span["chars"] = kept
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from kg.extraction.blocks import FROM_TAGS
-from kg.extraction.pdf.page import Line, Page, Rows, bounds, text_of
+from kg.extraction.pdf.page import LEADER, Line, Page, Rows, bounds, text_of
 from kg.extraction.pdf.paragraphs import Paragraph
 from kg.extraction.pdf.tables import table_of, unruled_rows
 
@@ -47,9 +47,8 @@ def gather_floats(paragraphs: list[Paragraph], body_size: float, page: Page) -> 
             members = members if any(member.rows or _WORKSHEET_ROW.match(member.text) for member in members) else []
         elif _is_caption(head):
             head.role = "caption"
-            members = (
-                _members(following, body_size) if page.confidence == FROM_TAGS else _around(head, kept, body_size, page)
-            )
+            is_tagged = page.confidence == FROM_TAGS
+            members = _members(following, body_size) if is_tagged else _around(head, kept, body_size, page)
         else:
             continue
         if head.text.lower().startswith("fig"):
@@ -63,12 +62,9 @@ def gather_floats(paragraphs: list[Paragraph], body_size: float, page: Page) -> 
 def _is_caption(paragraph: Paragraph) -> bool:
     """ "Table 2: Results", but not a sentence that starts "Table 2 shows"."""
     match = CAPTION.match(paragraph.text)
-    first = paragraph.lines[0]
-    return (
-        match is not None
-        and not paragraph.rows
-        and (first.spans[0].bold or bool(re.match(r"[:.|—] |$| [A-Z]", paragraph.text[match.end() :])))
-    )
+    if not match or paragraph.rows:
+        return False
+    return paragraph.lines[0].spans[0].bold or bool(re.match(r"[:.|—] |$| [A-Z]", paragraph.text[match.end() :]))
 
 
 def _around(caption: Paragraph, paragraphs: list[Paragraph], body_size: float, page: Page) -> list[Paragraph]:
@@ -79,9 +75,8 @@ def _around(caption: Paragraph, paragraphs: list[Paragraph], body_size: float, p
     # The rule under a running head may be near too.
     near = [rule for rule in near if rule[1] > top] or near
     # A caption may stand in the margin, level with its table's top rule.
-    beside = [
-        rule for rule in page.rules if 0 < rule[0] - x1 < 60 and rule[2] - rule[0] > 30 and abs(rule[1] - top) < 8
-    ]
+    level = (rule for rule in page.rules if abs(rule[1] - top) < 8)
+    beside = [rule for rule in level if 0 < rule[0] - x1 < 60 and rule[2] - rule[0] > 30]
     near = near or [rule for rule in page.rules if beside and abs(rule[1] - beside[0][1]) < 1 and rule[0] > x1]
     left, right = min([x0, *(rule[0] for rule in near)]), max([x1, *(rule[2] for rule in near)])
     if right - left < 0.4 * page.width and abs((left + right) / 2 - page.width / 2) < 30:
@@ -93,13 +88,10 @@ def _around(caption: Paragraph, paragraphs: list[Paragraph], body_size: float, p
     def gather(candidates: list[tuple[float, float, Paragraph]], edge: float) -> list[Paragraph]:
         members = []
         for start, end, other in sorted(candidates, key=lambda candidate: candidate[0]):
-            if (
-                start - edge > (300 if is_figure else 4 * body_size)
-                or _is_running_text(other, body_size)
-                or (not is_figure and _is_heading(other, caption, body_size))
-                or other.role
-                or other.caption
-            ):
+            is_far = start - edge > (300 if is_figure else 4 * body_size)
+            if is_far or other.role or other.caption or _is_running_text(other, body_size):
+                break
+            if not is_figure and _is_heading(other, caption, body_size):
                 break
             members.append(other)
             edge = max(edge, end)
@@ -130,9 +122,8 @@ def _is_running_text(paragraph: Paragraph, body_size: float) -> bool:
     is_numbered_heading = paragraph.lines[0].bold and re.match(r"\d(?:\.\d)*\.? [A-Z][a-z]{2}", paragraph.text)
     rows = paragraph.printed_rows()
     prose = sum(len(row) == 1 and row[0].words >= 6 and row[0].x1 - row[0].x0 > 150 for row in rows)
-    return abs(paragraph.size - body_size) < 0.045 * body_size and (
-        prose >= max(1, 0.5 * len(rows)) or bool(is_numbered_heading)
-    )
+    is_body_size = abs(paragraph.size - body_size) < 0.045 * body_size
+    return is_body_size and (prose >= max(1, 0.5 * len(rows)) or bool(is_numbered_heading))
 
 
 def _members(following: list[Paragraph], body_size: float) -> list[Paragraph]:
@@ -145,11 +136,8 @@ def _members(following: list[Paragraph], body_size: float) -> list[Paragraph]:
         beside = first.words < 7 and (not members or first.same_row(members[-1].lines[0])) and first.x0 > 300
         set_apart = paragraph.size < 0.96 * body_size or beside or first.tag.in_figure
         is_heading = first.bold and paragraph.size > 1.04 * body_size
-        if not (
-            paragraph.rows
-            or set_apart
-            or (not is_heading and (_WORKSHEET_ROW.match(paragraph.text) or len(paragraph.text) < 25))
-        ):
+        may_be_row = not is_heading and (_WORKSHEET_ROW.match(paragraph.text) or len(paragraph.text) < 25)
+        if not (paragraph.rows or set_apart or may_be_row):
             break
         members.append(paragraph)
     return members
@@ -162,7 +150,7 @@ def _up_to_last_row(following: list[Paragraph]) -> list[Paragraph]:
         prose = prose + len(paragraph.lines) if len(paragraph.lines) > 3 and not paragraph.rows else 0
         if prose > 9 or paragraph.caption or (paragraph.lines[0].bold and WORKSHEET.match(paragraph.text)):
             break
-        end = index + 1 if re.search(r"(?:\. ?){4}", paragraph.text) else end
+        end = index + 1 if LEADER.search(paragraph.text) else end
     return following[:end]
 
 
@@ -173,7 +161,6 @@ def _rows(members: list[Paragraph], page: Page) -> Rows:
         if has_grid:
             rows += [row for member in run for row in member.rows]
         else:
-            rows += unruled_rows(
-                sorted((line for member in run for line in member.lines), key=lambda line: drawn.get(line, 0))
-            )
+            lines = [line for member in run for line in member.lines]
+            rows += unruled_rows(sorted(lines, key=lambda line: drawn.get(line, 0)))
     return rows

@@ -16,14 +16,12 @@ def drop_furniture(pages: list[Page]) -> None:
     """Remove the lines that recur in the margins, at a height where such lines are the rule."""
     margins = [line for page in pages for line in _margin_lines(page)]
     pages_with: dict[str, set[int]] = defaultdict(set)
-    for line in margins:
-        pages_with[_wording(line)].add(line.page)
-    recurring = {
-        line for line in margins if _is_page_number([line]) or (_wording(line) and len(pages_with[_wording(line)]) > 1)
-    }
     by_height: dict[int, list[Line]] = defaultdict(list)
     for line in margins:
-        by_height[_height(line)].append(line)
+        pages_with[_wording(line)].add(line.page)
+        by_height[round(line.baseline / 2)].append(line)
+    repeated = {wording for wording, numbers in pages_with.items() if wording and len(numbers) > 1}
+    recurring = {line for line in margins if _is_page_number([line]) or _wording(line) in repeated}
 
     furniture = set()
     for height, lines in by_height.items():
@@ -46,12 +44,11 @@ def _under_the_foot(page: Page, furniture: set[Line]) -> list[Line]:
     """A chapter's name may wrap onto a second line of the running foot, and a cover has its date of printing there."""
     low = [line for line in page.lines if line.upright and line.y0 > (1 - _MARGIN / 2) * page.height]
     feet = [line for line in low if line in furniture]
-    return [
-        line
-        for line in low
-        if _DATE.fullmatch(line.text)
-        or any(0 < line.baseline - foot.baseline < 1.5 * line.size and line.size == foot.size for foot in feet)
-    ]
+
+    def is_second_line(line: Line) -> bool:
+        return any(0 < line.baseline - foot.baseline < 1.5 * line.size and line.size == foot.size for foot in feet)
+
+    return [line for line in low if _DATE.fullmatch(line.text) or is_second_line(line)]
 
 
 def _margin_lines(page: Page) -> list[Line]:
@@ -67,11 +64,8 @@ def _margin_lines(page: Page) -> list[Line]:
             gap = abs(ordered[count][0].baseline - row[0].baseline) if count < len(ordered) else page.height
             if gap > 1.45 * min(line.size for line in row) or (count == 1 and _is_page_number(row)):
                 found += [line for outer in ordered[:count] for line in outer if line not in found]
-    return [
-        line
-        for line in found
-        if (line.size < 13 or not line.upright) and not (line.tag.heading and line.bold and line.words > 1)
-    ]
+    small_or_turned = [line for line in found if line.size < 13 or not line.upright]
+    return [line for line in small_or_turned if not (line.tag.heading and line.bold and line.words > 1)]
 
 
 def _is_table_row(row: list[Line], inner: list[list[Line]], page: Page) -> bool:
@@ -82,17 +76,10 @@ def _is_table_row(row: list[Line], inner: list[list[Line]], page: Page) -> bool:
     sides = [rule for rule in page.rules if row[0].x1 <= rule[0] <= row[-1].x0 and rule[3] - rule[1] > 3]
     is_ruled = all(any(rule[1] < height < rule[3] for rule in sides) for height in (y, reach))
     is_tagged = len({line.tag.cell for line in row} - {0}) > 1
-    has_cells_beside = any(
-        len(other) >= len(row)
-        and all(line.words <= 6 for line in other)
-        and any(is_figure(line.text) for line in other)
-        for other in inner
-    )
-    return (
-        is_ruled
-        or is_tagged
-        or (has_cells_beside and not any(_is_page_number([row[end]]) for end in (0, -1) if len(row) < 3))
-    )
+    brief_rows = (other for other in inner if len(other) >= len(row) and all(line.words <= 6 for line in other))
+    has_cells_beside = any(is_figure(line.text) for other in brief_rows for line in other)
+    has_page_number = len(row) == 2 and any(_is_page_number([line]) for line in row)
+    return is_ruled or is_tagged or (has_cells_beside and not has_page_number)
 
 
 def _is_page_number(row: list[Line]) -> bool:
@@ -101,7 +88,3 @@ def _is_page_number(row: list[Line]) -> bool:
 
 def _wording(line: Line) -> str:
     return re.sub(r"[\W\d]+", "", line.text)
-
-
-def _height(line: Line) -> int:
-    return round(line.baseline / 2)

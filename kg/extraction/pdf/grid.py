@@ -78,9 +78,9 @@ def _cells(row: list[list[Line]]) -> list[_Placed]:
 def _one_number_each(lines: list[Line]) -> list[list[Line]]:
     """Narrow columns of figures come as one line."""
     text = lines[0].text
-    if len(lines) > 1 or lines[0].tag.cell or not _NUMBERS.fullmatch(text) or _SPACED_THOUSANDS.fullmatch(text):
+    if len(lines) > 1 or lines[0].tag.cell or not _NUMBERS.fullmatch(text):
         return [lines]
-    if re.search(r"\d,? \(|\d, ", text):
+    if _SPACED_THOUSANDS.fullmatch(text) or re.search(r"\d,? \(|\d, ", text):
         return [lines]
     return [[part] for part in split_line(lines[0], lambda before, _: before.text[-1] not in "$€£")]
 
@@ -113,14 +113,11 @@ class _Grid:
         is_figures = [len(row) == width and all(is_figure(c.lines[0].text) for c in row) for row in self._rows]
         top = is_figures.index(True) if any(is_figures) else 0
         names = next((row for row in self._rows[:top] if len(row) == width), [])
-        places = (
-            [_overlapped(self._find_columns(self._rows[top:]), cell) for cell in names] if all(is_figures[top:]) else []
-        )
-        return (
-            top
-            if width > 2 and any(not start <= at < end for at, (start, end) in enumerate(places) if start < end)
-            else 0
-        )
+        if width <= 2 or not names or not all(is_figures[top:]):
+            return 0
+        columns = self._find_columns(self._rows[top:])
+        places = [_overlapped(columns, cell) for cell in names]
+        return top if any(not start <= at < end for at, (start, end) in enumerate(places) if start < end) else 0
 
     def rows(self) -> list[Row]:
         self._join_fractions()
@@ -208,12 +205,11 @@ class _Grid:
         if end - start < 2 or len(cell.lines) > 1 or line.tag.cell or line.words > 12:
             return [cell]
         gutters = [(left.x1, right.x0) for left, right in itertools.pairwise(self._columns[start:end])]
+        sides = self._sides(cell)
 
         def is_cut(before: Line, after: Line) -> bool:
             in_gutter = any(x0 - line.size < after.x0 and before.x1 < x1 + 1 and after.x1 > x1 for x0, x1 in gutters)
-            is_ruled = any(
-                before.x1 - 1 < rule[0] < after.x0 + 1 and rule[1] < cell.middle < rule[3] for rule in self._upright
-            )
+            is_ruled = any(before.x1 - 1 < x < after.x0 + 1 for x in sides)
             # A word that starts a column, and was drawn by itself.
             is_flush = any(abs(after.x0 - x1) < 1 and abs(s.x0 - x1) < 1 for _, x1 in gutters for s in line.spans)
             is_wide = after.x0 - before.x1 > 0.42 * line.size
@@ -225,6 +221,10 @@ class _Grid:
 
         return [_Placed([part], bounds([part])) for part in split_line(line, is_cut)]
 
+    def _sides(self, cell: _Placed) -> list[float]:
+        """Where upright rules cross the cell's row."""
+        return [rule[0] for rule in self._upright if rule[1] < cell.middle < rule[3]]
+
     def _is_ruled(self, x: float, top: float, bottom: float) -> bool:
         """Whether a rule passes under x between two heights."""
         start = bisect.bisect_left(self._across, top, key=lambda rule: rule[1])
@@ -233,13 +233,11 @@ class _Grid:
 
     def _is_next_line(self, above: _Placed, below: _Placed) -> bool:
         last, first = above.lines[-1], below.lines[0]
-        return (
-            above.first == below.first
-            and (above.last == below.last or (first.text.lstrip("(")[:1].islower() and _are_aligned(above, below)))
-            and 0 < first.baseline - last.baseline < 1.45 * first.size
-            and last.tag.cell == first.tag.cell
-            and not self._is_ruled(below.centre, last.baseline, first.baseline - first.size / 2)
-        )
+        if above.first != below.first or last.tag.cell != first.tag.cell:
+            return False
+        fits = above.last == below.last or (first.text.lstrip("(")[:1].islower() and _are_aligned(above, below))
+        is_under = fits and 0 < first.baseline - last.baseline < 1.45 * first.size
+        return is_under and not self._is_ruled(below.centre, last.baseline, first.baseline - first.size / 2)
 
     def _join_fractions(self) -> None:
         """A formula may be set as a table, with a divisor under a bar. Without that, its row is a false equation."""
@@ -262,10 +260,9 @@ class _Grid:
         """Words alone in the middle of a row are over all of it, and not over the column that they happen to touch."""
         last = len(self._columns) - 1
         for (cell,) in (row for row in self._rows if len(row) == 1):
-            is_parted = any(rule[1] < cell.middle < rule[3] for rule in self._upright)
             is_worded = cell.lines[0].bold or not is_figure(cell.lines[0].text)
             is_flush = cell.first == cell.last and abs(cell.rect[0] - self._columns[cell.first].x0) < 12
-            if is_worded and not is_parted and not is_flush and self._is_centred(cell, 0, last):
+            if is_worded and not self._sides(cell) and not is_flush and self._is_centred(cell, 0, last):
                 cell.first, cell.last = 0, last
 
     def _over_first_rule(self) -> range:
@@ -285,23 +282,16 @@ class _Grid:
         """Without rules or tags, the second line of a long label looks like a row."""
         joined = self._rows[:1]
         for row in self._rows[1:]:
-            above = {cell.first: cell for cell in joined[-1]}
+            last = joined[-1]
+            above = {cell.first: cell for cell in last}
             shared = [cell for cell in row if cell.first in above]
-            is_partial = min(len(row), len(above)) < len(self._columns)
-            is_alone = (
-                len(above) == 1 < len(row) and not joined[-1][0].lines[0].bold and is_figure(row[-1].lines[0].text)
-            )
-            is_bold = len(row) == 1 < len(above) and all(
-                line.bold for cell in (*row, *joined[-1]) for line in cell.lines
-            )
-            if (
-                is_partial
-                and shared
-                and all(self._runs_on(above[cell.first], cell, is_bold, is_alone) for cell in shared)
-            ):
+            may_wrap = shared and min(len(row), len(above)) < len(self._columns)
+            is_alone = len(above) == 1 < len(row) and not last[0].lines[0].bold and is_figure(row[-1].lines[0].text)
+            is_bold = len(row) == 1 < len(above) and all(line.bold for cell in (*row, *last) for line in cell.lines)
+            if may_wrap and all(self._runs_on(above[cell.first], cell, is_bold, is_alone) for cell in shared):
                 for cell in row:
-                    above[cell.first].take(cell) if cell in shared else joined[-1].append(cell)
-                joined[-1].sort(key=lambda cell: cell.first)
+                    above[cell.first].take(cell) if cell in shared else last.append(cell)
+                last.sort(key=lambda cell: cell.first)
             else:
                 joined.append(row)
         self._rows = joined
@@ -309,9 +299,8 @@ class _Grid:
     def _runs_on(self, above: _Placed, below: _Placed, is_bold_header: bool, is_alone: bool) -> bool:
         before, text = above.lines[-1].text, below.lines[0].text
         is_unfinished = re.search(r"(?:[,-]|\b(?:and|or|of|the|for|to|in))$", before) and not is_figure(before)
-        goes_on = (
-            re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
-        ) or is_unfinished
+        starts_small = re.match(r"\(?[a-z]{2}", text) and not before.endswith(":") and not LIST_LABEL.match(text)
+        goes_on = starts_small or is_unfinished
         # Each line of a label may be a row, with the figures on the last.
         is_close = below.rect[1] - above.rect[3] < 9 and above.lines[-1].italic == below.lines[0].italic
         ends_label = goes_on and below.first == above.first == 0 and is_alone and is_close
@@ -349,7 +338,7 @@ class _Grid:
     def _widen_by_rules(self, row: list[_Placed]) -> None:
         """A heading covers the columns between the rules at its sides, or those that its own short rule covers."""
         for at, cell in enumerate(row):
-            sides = [rule[0] for rule in self._upright if rule[1] < cell.middle < rule[3]]
+            sides = self._sides(cell)
             x0 = max((x for x in sides if x < cell.centre), default=0)
             x1 = min((x for x in sides if x > cell.centre), default=1e9)
             if not sides:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from kg.extraction.blocks import LEAF, RUN_IN, Block
-from kg.extraction.pdf.page import Bookmark, has_letters
+from kg.extraction.pdf.page import Bookmark, has_letters, text_of
 from kg.extraction.pdf.paragraphs import Paragraph
 from kg.text.plain import match_key
 from kg.text.sentences import BULLETS, ends_sentence
@@ -22,13 +22,10 @@ def heading_rank(paragraph: Paragraph, body_size: float, *, headings_are_tagged:
         return None
     bold = all(line.bold for line in lines)
     sentence = text.endswith((".", ",", ";")) and ends_sentence(text)
+    is_too_small = size < 0.97 * body_size or (not re.search(r"[^\W\d]{2}", text) and size < 1.3 * body_size)
     if lines[0].tag.heading and (bold or size > 1.05 * body_size or not sentence):
         pass
-    elif (
-        lines[0].tag.in_figure
-        or size < 0.97 * body_size
-        or (not re.search(r"[^\W\d]{2}", text) and size < 1.3 * body_size)
-    ):
+    elif lines[0].tag.in_figure or is_too_small:
         return None
     elif size < 1.04 * body_size:
         if not bold or text.endswith((".", ":", "?", ",", ";")) or len(lines) > 2 or text[0].isdigit():
@@ -38,7 +35,7 @@ def heading_rank(paragraph: Paragraph, body_size: float, *, headings_are_tagged:
             return RUN_IN
     elif not bold and (size < 1.18 * body_size or sentence or len(lines) > 3):
         return None
-    return RUN_IN - 1 - min(round(size * 2) / 2, 90) + 0.1 * lines[0].italic + 0.2 * (not bold)
+    return RUN_IN - 1 - min(round(size * 2) / 2, 90) + (0.1 if lines[0].italic else 0) + (0 if bold else 0.2)
 
 
 def run_in_title(paragraph: Paragraph) -> tuple[list[str], bool] | None:
@@ -49,7 +46,7 @@ def run_in_title(paragraph: Paragraph) -> tuple[list[str], bool] | None:
     parts, rest = [], ""
     for line in paragraph.lines:
         count = next((at for at, span in enumerate(line.spans) if not span.bold and has_letters(span.text)), None)
-        parts.append(" ".join("".join([span.text for span in line.spans[:count]]).split()))
+        parts.append(text_of(line.spans[:count]))
         if count is not None:
             rest = "".join([span.text for span in line.spans[count:]]).lstrip()
             break
@@ -67,24 +64,12 @@ def join_split_headings(blocks: list[Block]) -> list[Block]:
     """Join a chapter's number to the name set under it, and a label to its few words."""
     joined: list[Block] = []
     for block in blocks:
-        last = joined[-1] if joined else None
+        last = joined[-1] if joined and joined[-1].kind == "heading" else None
         # "Terms you may need to know:" heads a few words, not the text after them.
-        if (
-            last
-            and last.kind == "heading"
-            and last.text.endswith(":")
-            and block.kind == "paragraph"
-            and not block.title
-            and "." not in block.text
-        ):
+        if last and last.text.endswith(":") and block.kind == "paragraph" and not block.title and "." not in block.text:
             last.kind, last.text, last.rank, last.closed = "paragraph", f"{last.text}\n{block.text}", LEAF, True
             last.lines += block.lines
-        elif (
-            last
-            and last.kind == block.kind == "heading"
-            and _NUMBER_ONLY.fullmatch(last.text)
-            and last.rank >= block.rank
-        ):
+        elif last and block.kind == "heading" and _NUMBER_ONLY.fullmatch(last.text) and last.rank >= block.rank:
             _absorb(last, block)
         else:
             joined.append(block)

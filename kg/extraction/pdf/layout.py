@@ -39,8 +39,7 @@ class Layout:
         self.body_size = body_size([line for line in lines if not line.tag.cell] or lines)
 
     def read(self, bookmarks: list[Bookmark]) -> list[Block]:
-        paragraphs = mend_across_columns(self.paragraphs())
-        return self.blocks(paragraphs, bookmarks)
+        return self.blocks(mend_across_columns(self.paragraphs()), bookmarks)
 
     def paragraphs(self) -> list[Paragraph]:
         arranged = [self._arrange(page) for page in self.pages]
@@ -51,9 +50,8 @@ class Layout:
             for table, run in itertools.groupby(lines, key=tables.get):
                 on_page += [table] if table else split_paragraphs(list(run), spacing)
             _mark_notes(on_page, icons)
-            paragraphs += (
-                gather_floats(on_page, self.body_size, self._by_number[on_page[0].lines[0].page]) if on_page else []
-            )
+            if on_page:
+                paragraphs += gather_floats(on_page, self.body_size, self._by_number[on_page[0].lines[0].page])
         return paragraphs
 
     def _arrange(self, page: Page) -> tuple[list[Line], dict[Line, Paragraph], list[Line]]:
@@ -71,10 +69,9 @@ class Layout:
             elif table not in seen:
                 seen.add(table)
                 x0, y0, x1, y1 = bounds(table.lines)
-                lines.append(
-                    Line(page.number, line.spans, x0, y0, x1, y1, y0 + line.size, line.size, "table", line.tag)
-                )
-                tables[lines[-1]] = table
+                stand_in = Line(page.number, line.spans, x0, y0, x1, y1, y0 + line.size, line.size, "table", line.tag)
+                lines.append(stand_in)
+                tables[stand_in] = table
         if page.confidence != FROM_TAGS:
             # A form is drawn in any order, and a scanned table's cells are read after the text.
             is_in_order = not page.has_fields and not (tables and page.confidence == FROM_OCR)
@@ -98,7 +95,7 @@ class Layout:
             caption = self.text(paragraph.caption)
             fill_table(block, caption, arrange(paragraph.rows, self._by_number[lines[0].page].rules, self.text))
             block.kind, block.title = "table" if block.rows else "paragraph", _caption_title(caption)
-            if sum(bool(_LEADERS.search(line.text)) for line in lines) and re.match(r"Contents\b", block.text):
+            if any(_LEADERS.search(line.text) for line in lines) and re.match(r"Contents\b", block.text):
                 block.role = "contents"
             return block
         block.text = self.text(lines)

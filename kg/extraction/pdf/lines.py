@@ -50,9 +50,8 @@ def _legible(text: str) -> tuple[str, int]:
     """One unknown glyph is a symbol. Where there are many, what stands between them is not to be trusted either."""
     kept, unknown = _GARBLED.subn(" ", _INVISIBLE.sub("", text.translate(_LIGATURES)))
     if unknown > 1 and unknown > 0.4 * len(text.replace(" ", "")):
-        return " ".join(
-            word for word in kept.split() if len(word) > 3
-        ) + " ", unknown if unknown > 3 or not kept.strip() else 0
+        long_words = " ".join(word for word in kept.split() if len(word) > 3)
+        return f"{long_words} ", unknown if unknown > 3 or not kept.strip() else 0
     return kept, 0
 
 
@@ -132,7 +131,8 @@ def whole_lines(pieces: list[Line], *, is_tagged: bool) -> list[Line]:
 def _read_leftwards(line: Line) -> None:
     line.spans.sort(key=lambda span: -span.x1)
     for span, following in itertools.pairwise(line.spans):
-        span.text += " " * (span.x0 - following.x1 > 0.15 * line.size)
+        if span.x0 - following.x1 > 0.15 * line.size:
+            span.text += " "
     line.text = text_of(line.spans)
 
 
@@ -156,13 +156,13 @@ def _join_scattered(lines: list[Line]) -> list[Line]:
     for row in rows_of([line for line in lines if line.upright]):
         last = row[0]
         for line in row[1:]:
-            if line.x0 - last.x1 < 0.4 * min(line.size, last.size) and max(line.size, last.size) < 1.8 * min(
-                line.size, last.size
-            ):
+            smaller, larger = sorted((line.size, last.size))
+            if line.x0 - last.x1 < 0.4 * smaller and larger < 1.8 * smaller:
                 spans = sorted([*last.spans, *line.spans], key=lambda span: span.x0)
                 last.extend(line)
                 for span, following in itertools.pairwise(spans):
-                    span.text += " " * (following.x0 - span.x1 > 0.15 * last.size)
+                    if following.x0 - span.x1 > 0.15 * last.size:
+                        span.text += " "
                 last.spans, last.text = spans, text_of(spans)
                 absorbed.add(line)
             else:

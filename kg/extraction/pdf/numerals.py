@@ -21,10 +21,8 @@ def mend_numerals(line: Line) -> None:
         before = spans[at - 1].text if at else ""
         if span.size < 0.9 * line.size and span.text[:1] in "0123456789−–-" and not _join_fraction(line, at):
             is_raised = span.raised and at > 0 and span.size < 0.9 * spans[at - 1].size
-            is_mark = is_raised and (line.tag.cell or _BASE.search(before))
-            span.text = (
-                _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), span.text) if is_mark else span.text
-            )
+            if is_raised and (line.tag.cell or _BASE.search(before)):
+                span.text = _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), span.text)
         if "⁄" in span.text:
             span.text = _WITH_FRACTION_SLASH.sub(lambda match: _FRACTIONS.get(match[0], match[0]), span.text)
     line.spans = [span for span in spans if span.text]

@@ -99,11 +99,11 @@ class _Reading:
         for x0, y0, x1, y1 in (word.box for line in lines for word in line.words):
             is_read[int(y0) : int(y1), int(x0) : int(x1)] = True
         baselines = np.array([line.baseline for line in lines])
-        wanted = [
-            area
-            for area in self._fragments(size)
-            if self._is_in_a_grid(area) or (not is_read[area].any() and _may_be_text(area, baselines, size))
-        ]
+
+        def is_wanted(area: Area) -> bool:
+            return self._is_in_a_grid(area) or (not is_read[area].any() and _may_be_text(area, baselines, size))
+
+        wanted = list(filter(is_wanted, self._fragments(size)))
         for areas in itertools.batched(wanted[:_MOST_FRAGMENTS], _FRAGMENTS_A_SHEET):
             found = self._read_apart(areas, round(size))
             unread = (area for at, area in enumerate(areas) if at not in found and not is_read[area].any())
@@ -151,12 +151,9 @@ class _Reading:
         pieces = [piece for line in lines for piece in self._pieces(line, number, usual)]
         for piece in pieces:
             piece.to_page = tuple(to_page)
-        rules = [
-            self._points(columns.start, _middle(rows), columns.stop, _middle(rows)) for rows, columns in self._across
-        ]
-        rules += [
-            self._points(_middle(columns), rows.start, _middle(columns), rows.stop) for rows, columns in self._down
-        ]
+        across = [(columns.start, _middle(rows), columns.stop, _middle(rows)) for rows, columns in self._across]
+        down = [(_middle(columns), rows.start, _middle(columns), rows.stop) for rows, columns in self._down]
+        rules = [self._points(*rule) for rule in across + down]
         return Scan(pieces, rules, width, height, self._turn, self.words, self.sure_words)
 
     def _points(self, x0: float, y0: float, x1: float, y1: float) -> Rect:
@@ -173,12 +170,12 @@ class _Reading:
                 groups.append([])
             groups[-1].append(Span(f"{word.text} ", x0, x1, size, "", False, False))
         top, bottom = baseline - 0.85 * size, baseline + 0.25 * size
-        return [
-            Line(number, spans, x0, top, x1, bottom, baseline, size, text_of(spans), Tag(), word_edges=edges)
-            for spans in groups
-            for edges in [[(span.x0, span.x1) for span in spans]]
-            for x0, x1 in [(min(edges)[0], max(edges)[1])]
-        ]
+        pieces = []
+        for spans in groups:
+            edges = [(span.x0, span.x1) for span in spans]
+            x0, x1, text = min(edges)[0], max(edges)[1], text_of(spans)
+            pieces.append(Line(number, spans, x0, top, x1, bottom, baseline, size, text, Tag(), word_edges=edges))
+        return pieces
 
 
 def _may_be_text(area: Area, baselines: np.ndarray, size: float) -> bool:

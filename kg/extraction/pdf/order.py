@@ -26,15 +26,14 @@ def _drawn_in_order(lines: list[Line]) -> bool:
     followed = strayed = 0
     runs: list[list[Line]] = [[]]
     for line, following in zip(prose, [*prose[1:], None], strict=False):
-        near = by_height[
-            bisect_left(heights, line.baseline + line.size / 2) : bisect_right(heights, line.baseline + 1.6 * line.size)
-        ]
+        top, bottom = line.baseline + line.size / 2, line.baseline + 1.6 * line.size
+        near = by_height[bisect_left(heights, top) : bisect_right(heights, bottom)]
         below = [other for other in near if line.overlap(other) > 20]
         runs[-1].append(line)
         if following in below:
             followed += 1
         else:
-            strayed += bool(below)
+            strayed += 1 if below else 0
             runs.append([])
     return strayed <= 0.25 * (followed + strayed) and not _inverted([run for run in runs if len(run) >= 3])
 

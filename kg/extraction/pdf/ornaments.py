@@ -33,12 +33,9 @@ def watermarks(pieces: list[Line]) -> list[Line]:
 def with_drop_caps(pieces: list[Line]) -> list[Line]:
     """Put a paragraph's large first letter back at the start of its first line."""
     for capital in [p for p in pieces if len(p.text) <= 2 and p.size >= 16 and _CAPITAL.fullmatch(p.text)]:
-        beside = [
-            piece
-            for piece in pieces
-            if piece.upright and piece.size < 0.6 * capital.size and capital.y0 < piece.baseline < capital.baseline + 3
-            if -0.15 * capital.size < piece.x0 - capital.x1 < 2.5 * piece.size
-        ]
+        small = (piece for piece in pieces if piece.upright and piece.size < 0.6 * capital.size)
+        level = (piece for piece in small if capital.y0 < piece.baseline < capital.baseline + 3)
+        beside = [piece for piece in level if -0.15 * capital.size < piece.x0 - capital.x1 < 2.5 * piece.size]
         first = min(beside, key=lambda piece: piece.baseline, default=None)
         if not first or len(beside) < 2 or sum(piece.words for piece in beside) < 6 or first.text[:2].istitle():
             continue

@@ -14,6 +14,8 @@ Rect = tuple[float, float, float, float]
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Stands on both sides of struck-out words, as in Markdown.
 STRUCK = "~~"
+LEADER = re.compile(r"(?:\. ?){4}")
+_LETTER = re.compile(r"[^\W_]")
 
 
 @dataclass(slots=True)
@@ -103,7 +105,7 @@ class Line:
         """Take in the piece of the row that follows."""
         if other.size < 0.9 * self.size and other.baseline < self.baseline - 0.15 * self.size and other.text.isdigit():
             other.spans[0].raised = True
-        own, others = (line.word_edges or [(line.x0, line.x1)] * (line.words == 1) for line in (self, other))
+        own, others = (line.word_edges or ([(line.x0, line.x1)] if line.words == 1 else []) for line in (self, other))
         self.word_edges = own + others if own and others else None
         if other.x0 - self.x1 > 0.15 * self.size and not self.spans[-1].text.endswith(" "):
             self.spans[-1].text += " "
@@ -164,9 +166,6 @@ class Pdf:
     has_fields: bool = False
 
 
-_LETTER = re.compile(r"[^\W_]")
-
-
 def has_letters(text: str) -> bool:
     return _LETTER.search(text) is not None
 
@@ -216,12 +215,9 @@ def split_line(line: Line, is_cut: Callable[[Line, Line], bool]) -> list[Line]:
 
 
 def bounds(lines: list[Line]) -> Rect:
-    return (
-        min([line.x0 for line in lines]),
-        min([line.y0 for line in lines]),
-        max([line.x1 for line in lines]),
-        max([line.y1 for line in lines]),
-    )
+    x0, y0 = min([line.x0 for line in lines]), min([line.y0 for line in lines])
+    x1, y1 = max([line.x1 for line in lines]), max([line.y1 for line in lines])
+    return x0, y0, x1, y1
 
 
 def end_to_end(uprights: list[Rect]) -> list[Rect]:
@@ -252,17 +248,12 @@ def body_size(lines: list[Line]) -> float:
     for index, line in enumerate(lines):
         letters[line.size] += len(line.text) * (3 if index < len(lines) / 2 else 1)
     # Justification may stretch the type a little from line to line.
-    return max(
-        letters,
-        key=lambda size: (sum(n for other, n in letters.items() if abs(other - size) < 0.15), letters[size]),
-        default=10.0,
-    )
+    with_near_sizes = {size: sum(n for other, n in letters.items() if abs(other - size) < 0.15) for size in letters}
+    return max(letters, key=lambda size: (with_near_sizes[size], letters[size]), default=10.0)
 
 
 def pages_listed(numbers: list[int]) -> str:
-    runs = [
-        [number for _, number in run]
-        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    ]
+    consecutive = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    runs = [[number for _, number in run] for _, run in consecutive]
     listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return f"pages {listed}" if len(numbers) > 1 else f"page {listed}"

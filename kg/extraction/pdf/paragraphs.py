@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kg.extraction.pdf.page import Line, Rows, has_letters, rows_of
+from kg.extraction.pdf.page import LEADER, Line, Rows, has_letters, rows_of
 from kg.text.sentences import BULLETS, LIST_LABEL, ends_sentence
 
 _ITEM_END = re.compile(r"(?:[;,]|[;,] (?:and|or|plus|minus))$")
-_LEADER = re.compile(r"(?:\. ?){4}")
 
 
 @dataclass(slots=True, eq=False)
@@ -33,12 +32,11 @@ class Paragraph:
 
 def line_spacing(lines: list[Line]) -> dict[float, float]:
     """The usual distance between baselines, for each type size."""
-    seen = Counter(
-        (line.size, round(line.baseline - above.baseline, 0))
-        for above, line in itertools.pairwise(lines)
-        if line.size == above.size and 0.9 * line.size < line.baseline - above.baseline < 2.5 * line.size
-        if above.words > 3 and not ends_sentence(above.text)
-    )
+    seen: Counter[tuple[float, float]] = Counter()
+    for above, line in itertools.pairwise(lines):
+        size, step = line.size, line.baseline - above.baseline
+        if size == above.size and 0.9 * size < step < 2.5 * size and above.words > 3 and not ends_sentence(above.text):
+            seen[size, round(step, 0)] += 1
     return {size: spacing for (size, spacing), count in reversed(seen.most_common()) if count > 1}
 
 
@@ -61,7 +59,7 @@ def _starts_paragraph(current: list[Line], line: Line, spacing: dict[float, floa
     if above.upright != line.upright:
         return True
     if above.same_row(line) and line.x0 > above.x0:
-        return line.x0 - above.x1 > 12 * line.size and not _LEADER.search(above.text + line.text)
+        return line.x0 - above.x1 > 12 * line.size and not LEADER.search(above.text + line.text)
     step = line.baseline - above.baseline
     if step < 0 or step > spacing.get(line.size, 1.25 * line.size) + 0.22 * line.size:
         return True
@@ -95,9 +93,8 @@ def _starts_paragraph(current: list[Line], line: Line, spacing: dict[float, floa
 
 def _runs_on(above: Line, line: Line) -> bool:
     """Some producers tag each printed line as a paragraph."""
-    return (
-        line.text[0].islower() and not ends_sentence(above.text) and not LIST_LABEL.match(line.text) and not above.bold
-    )
+    is_mid_sentence = line.text[0].islower() and not ends_sentence(above.text)
+    return is_mid_sentence and not LIST_LABEL.match(line.text) and not above.bold
 
 
 def _first_word_width(line: Line) -> float:
@@ -120,8 +117,7 @@ def mend_across_columns(paragraphs: list[Paragraph]) -> list[Paragraph]:
     """Rejoin a paragraph that a column end, a page end or a floating table or note cut in two."""
     mended: list[Paragraph] = []
     for paragraph in paragraphs:
-        open_one = None if paragraph.rows or paragraph.role else _cut_short(mended, paragraph)
-        if open_one:
+        if not paragraph.rows and not paragraph.role and (open_one := _cut_short(mended, paragraph)):
             open_one.lines += paragraph.lines
         else:
             mended.append(paragraph)
@@ -140,26 +136,21 @@ def _cut_short(earlier: list[Paragraph], rest: Paragraph) -> Paragraph | None:
         if last.page < first.page - 3 or paragraph.role == "equation":
             break
         is_float = paragraph.rows or paragraph.role in ("caption", "footnote", "margin")
-        if is_float or (
-            abs(paragraph.size - size) > 0.04 * size and (paragraph.size < size or first.text[0].islower())
-        ):
+        same_size = abs(paragraph.size - size) <= 0.04 * size
+        if is_float or (not same_size and (paragraph.size < size or first.text[0].islower())):
             floats += 1
             continue
         jumped = floats > 0 or last.page != first.page or first.baseline < last.baseline - size
-        unfinished = not ends_sentence(last.text) and last.words > 2 and not _LEADER.search(last.text)
+        unfinished = not ends_sentence(last.text) and last.words > 2 and not LEADER.search(last.text)
         # One line over a table is its title, and does not run on under it.
         unfinished &= not (floats and len(paragraph.lines) == 1 and first.text[0].isupper())
         same_weight = not last.bold or first.text[0].islower()
         listed = LIST_LABEL.match(paragraph.lines[0].text) and _ITEM_END.search(last.text) and first.text[0].isupper()
-        same_size = abs(paragraph.size - size) <= 0.04 * size
         return paragraph if jumped and unfinished and same_weight and same_size and not listed else None
     return None
 
 
 def _reads_as_number(earlier: list[Paragraph], line: Line) -> bool:
     """ "…on line" at the foot of one column and "12. Then…" at the head of the next."""
-    return (
-        bool(earlier)
-        and line.text[0].isdigit()
-        and bool(re.search(r"\b(?:line|box|page)$", earlier[-1].lines[-1].text))
-    )
+    before = earlier[-1].lines[-1].text if earlier else ""
+    return line.text[0].isdigit() and bool(re.search(r"\b(?:line|box|page)$", before))

@@ -71,27 +71,23 @@ def unruled_rows(lines: list[Line]) -> Rows:
     """Rows from lines in the order drawn, which is nearly always cell by cell. Otherwise, the printed rows."""
     rows: Rows = []
     for line in lines:
-        cell = rows[-1][-1] if rows else []
-        if (
-            cell
-            and 0.5 * line.size < line.baseline - cell[-1].baseline < 1.45 * line.size
-            and line.overlap(cell[-1]) > 0
-            and (len(rows[-1]) > 1 or not line.text[0].isupper())
-            and not re.fullmatch(r"[\W\d]+", cell[-1].text)
-        ):
-            cell.append(line)
-        elif (
-            cell
-            and line.x0 > cell[0].x0 + 5
-            and line.baseline < max(c[-1].baseline for c in rows[-1]) + 0.6 * line.size
-        ):
-            rows[-1].append([line])
+        row = rows[-1] if rows else []
+        if row and _continues_last_cell(row, line):
+            row[-1].append(line)
+        elif row and line.x0 > row[-1][0].x0 + 5 and line.baseline < max(c[-1].baseline for c in row) + 0.6 * line.size:
+            row.append([line])
         else:
             rows.append([[line]])
     printed = rows_of(lines)
     tops = [row[0][0].baseline for row in rows]
     is_downward = sum(later < earlier for earlier, later in itertools.pairwise(tops)) <= 2
     return rows if is_downward and len(rows) <= len(printed) + 2 else [[[line] for line in row] for row in printed]
+
+
+def _continues_last_cell(row: list[list[Line]], line: Line) -> bool:
+    above = row[-1][-1]
+    is_under = 0.5 * line.size < line.baseline - above.baseline < 1.45 * line.size and line.overlap(above) > 0
+    return is_under and (len(row) > 1 or not line.text[0].isupper()) and not re.fullmatch(r"[\W\d]+", above.text)
 
 
 def _tagged_tables(lines: list[Line]) -> list[Paragraph]:
@@ -138,10 +134,8 @@ def _spread(row: list[list[Line]]) -> Rows:
     """One cell of a grid may hold several short columns, as a header often does. Then the printed rows count."""
     lines = [line for cell in row for line in cell]
     crowded = [pieces for cell in row for pieces in rows_of(cell) if len(pieces) > 1]
-    are_columns = any(
-        len(pieces) > 4 or all(line.words <= 3 and not LIST_LABEL.fullmatch(line.text) for line in pieces)
-        for pieces in crowded
-    )
+    short = {line for line in lines if line.words <= 3 and not LIST_LABEL.fullmatch(line.text)}
+    are_columns = any(len(pieces) > 4 or short.issuperset(pieces) for pieces in crowded)
     is_brief = len(row) == 1 or all(line.words <= 3 for line in lines) or len(rows_of(lines)) == 1
     if not are_columns or not is_brief or any(_LEADER in line.text for line in lines):
         return [row]

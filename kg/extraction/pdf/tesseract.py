@@ -37,15 +37,11 @@ def recognize(image: Image.Image, dpi: float, *, is_one_column: bool = False) ->
     command = ["tesseract", "stdin", "stdout", "-l", os.environ.get("KG_OCR_LANGUAGE", "eng"), "--dpi", f"{dpi:.0f}"]
     # Sauvola's threshold keeps the text in shaded boxes.
     command += ["--psm", "6"] if is_one_column else ["-c", "thresholding_method=2"]
+    command += ["-c", "tessedit_create_hocr=1"]
+    # Its threads only slow it down.
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
     try:
-        done = subprocess.run(
-            [*command, "-c", "tessedit_create_hocr=1"],
-            input=data.getvalue(),
-            capture_output=True,
-            check=True,
-            # Its threads only slow it down.
-            env=os.environ | {"OMP_THREAD_LIMIT": "1"},
-        )
+        done = subprocess.run(command, input=data.getvalue(), capture_output=True, check=True, env=environment)
     except (OSError, subprocess.CalledProcessError) as error:
         raise NoOcrError from error
     return list(map(_line, ElementTree.fromstring(done.stdout).iterfind(".//{*}p/{*}span")))

@@ -49,20 +49,15 @@ def take_entries(source: pymupdf.Page, pieces: list[Line], *, is_filled: bool) -
         if not is_button and not (is_filled and (is_box or mupdf.pdf_field_value(field).strip())):
             continue
         # A notice that the form's maker put in a field is part of the page.
-        if (
-            mupdf.pdf_field_flags(field) & pymupdf.PDF_FIELD_IS_READ_ONLY
-            and mupdf.pdf_field_value(field).count(" ") > 6
-        ):
+        is_read_only = mupdf.pdf_field_flags(field) & pymupdf.PDF_FIELD_IS_READ_ONLY
+        if is_read_only and mupdf.pdf_field_value(field).count(" ") > 6:
             continue
         widget = source.load_widget(xref)
         area, value = tuple(widget.rect), _ticked(field) if is_box else _shown_value(widget)
         drawn = match_key(value)
-        pieces = [
-            piece
-            for piece in pieces
-            if not piece.inside(area)
-            or not (is_button or (len(piece.text) == 1 if is_box else match_key(piece.text) in drawn))
-        ]
+        inside = (piece for piece in pieces if piece.inside(area))
+        own = {p for p in inside if is_button or (len(p.text) == 1 if is_box else match_key(p.text) in drawn)}
+        pieces = [piece for piece in pieces if piece not in own]
         if value and not is_button and mupdf.pdf_field_display(field) in (0, 2):
             entered.append(entered_line(source.number + 1, value, area))
     return pieces, entered

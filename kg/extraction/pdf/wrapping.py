@@ -25,7 +25,7 @@ class Joiner:
         self._words = set(_WORD.findall(" ".join(tokens)))
         linked = {address.lower() for page in pages for address in page.addresses}
         self._addresses = " ".join(linked.union(token for token in tokens if "/" in token))
-        self._pairs = {pair for word in self._words if "-" in word for pair in _hyphenated_pairs(word)}
+        self._pairs = {pair for word in self._words if "-" in word for pair in itertools.pairwise(word.split("-"))}
 
     def join(self, texts: Iterable[str]) -> str:
         joined = ""
@@ -81,8 +81,3 @@ class Joiner:
                 else:
                     links.append(link)
         return links
-
-
-def _hyphenated_pairs(word: str) -> list[tuple[str, str]]:
-    parts = word.split("-")
-    return list(itertools.pairwise(parts))

@@ -80,13 +80,9 @@ class Language:
 
     def calls(self, symbol: Symbol) -> Iterator[tuple[int, Place]]:
         """Each call that scope and imports settle, with its line from 0."""
-        bound = [
-            text(name)
-            for binder in descendants(symbol.node, *self.binders)
-            if binder != symbol.node
-            for holder in self._holders(binder)
-            for name in self.bound_names(holder)
-        ]
+        binders = (binder for binder in descendants(symbol.node, *self.binders) if binder != symbol.node)
+        holders = (holder for binder in binders for holder in self._holders(binder))
+        bound = [text(name) for holder in holders for name in self.bound_names(holder)]
         types = {name: kind for name, kind in self.typed(symbol) if bound.count(name) <= 1}
         for call in descendants(symbol.node, self.call):
             first, *rest = self.callee(function := part(call, "function")) or [""]

@@ -34,7 +34,8 @@ class Python(Language):
         for statement in descendants(self.root, "import_statement", "import_from_statement"):
             source = text(part(statement, "module_name"))
             if dots := len(source) - len(source.lstrip(".")):
-                package = self.module.split(".")[: (self.file == "__init__.py") - dots or None]
+                levels_up = dots - 1 if self.file == "__init__.py" else dots
+                package = self.module.split(".")[: -levels_up or None]
                 source = ".".join([*package, source[dots:]]).strip(".")
             for imported in statement.children_by_field_name("name"):
                 name, alias = text(part(imported, "name") or imported), text(part(imported, "alias"))

@@ -94,9 +94,8 @@ class _Reader:
                     callers[name][section.title] = None
         for section in self._functions:
             named = (("Calls", callees[section.title]), ("Called by", callers[section.title]))
-            section.head.context = " ".join(
-                f"{how} {', '.join([*names][:_MOST_NAMES])}." for how, names in named if names
-            )
+            sentences = [f"{how} {', '.join([*names][:_MOST_NAMES])}." for how, names in named if names]
+            section.head.context = " ".join(sentences)
 
 
 def _cuts(parent: Node) -> Iterator[int]:
@@ -120,4 +119,5 @@ def _first_line(node: Node) -> int:
 
 
 def _line_after(node: Node) -> int:
-    return int(node.end_point[0] + bool(node.end_point[1]))
+    line, column = node.end_point
+    return int(line + 1 if column else line)

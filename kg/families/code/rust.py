@@ -30,9 +30,8 @@ class Rust(Language):
                 kind = _TYPE.fullmatch(written := text(part(node, "type")))
                 own = f"{owner}.{kind[1].rpartition('::')[2] if kind else written}".lstrip(".")
                 trait = f"{text(part(node, 'trait'))} for " if part(node, "trait") else ""
-                yield Symbol(
-                    f"impl {trait}{own}", "impl", node, node, "", list(self.find_symbols(part(node, "body"), own))
-                )
+                methods = list(self.find_symbols(part(node, "body"), own))
+                yield Symbol(f"impl {trait}{own}", "impl", node, node, "", methods)
 
     def find_imports(self) -> Iterator[tuple[str, Place]]:
         for node in self.root.named_children:

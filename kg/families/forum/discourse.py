@@ -55,17 +55,13 @@ def read_discourse(text: str) -> Thread:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
-        raise UnreadableFileError(
-            f"it is not a Discourse topic ({place}: {first['msg']}); save the topic's .json page again"
-        ) from error
+        problem = f"it is not a Discourse topic ({place}: {first['msg']})"
+        raise UnreadableFileError(f"{problem}; save the topic's .json page again") from error
     converter = _Converter(heading_style="atx")
-    posts = [
-        Post(
-            number, storable(post.username or ""), storable(post.created_at[:10]), converter.convert(post.cooked),
-            post.reply_to_post_number or 0,
-        )
-        for number, post in sorted({post.post_number: post for post in topic.post_stream.posts}.items())
-    ]  # fmt: skip
+    posts = []
+    for number, post in sorted({post.post_number: post for post in topic.post_stream.posts}.items()):
+        author, date = storable(post.username or ""), storable(post.created_at[:10])
+        posts.append(Post(number, author, date, converter.convert(post.cooked), post.reply_to_post_number or 0))
     total = len(topic.post_stream.stream) or topic.posts_count
     path = {"url": storable(f"/t/{topic.slug}/{topic.id}")} if topic.id and topic.slug else {}
     return Thread(storable(topic.title), posts, total, path)

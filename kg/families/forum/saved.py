@@ -34,8 +34,8 @@ def read_saved_thread(text: str) -> Thread | None:
     opening = opening[heading.end() :] if heading else opening
     posts = []
     if opening.strip("\n -"):
-        is_numbered = heads and heads[0].groupdict().get("number") == "1"
-        posts.append(Post(int(not is_numbered), properties.get("author", ""), properties.get("date", "")[:10], opening))
+        number = 0 if heads and heads[0].groupdict().get("number") == "1" else 1
+        posts.append(Post(number, properties.get("author", ""), properties.get("date", "")[:10], opening))
     for head, following in zip(heads, [*heads[1:], None], strict=False):
         said = _LEFT_OUT.sub("", body[head.end() : following.start() if following else None])
         number = int(head.groupdict().get("number") or len(posts) + 1)

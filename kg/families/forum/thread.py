@@ -69,11 +69,10 @@ def _quotation(quoted: list[Block], before: list[Block], written: list[tuple[Pos
     pieces = [key for line in text.split("\n") for piece in _ELLIPSIS.split(line) if (key := match_key(piece))]
     is_telling = bool(credit) or sum(map(len, pieces)) >= _LEAST_LETTERS
     sources = [post for post, said in written if is_telling and pieces and all(piece in said for piece in pieces)]
-    source = min(sources, key=lambda post: not credit or post.author.lower() != credit[1].lower(), default=None)
+    credited = credit[1].lower() if credit else None
+    source = min(sources, key=lambda post: post.author.lower() != credited, default=None)
     # Unless they have posted, the word before a colon may be any word.
-    is_credited = credit and (
-        before[-1].has_picture or any(post.author.lower() == credit[1].lower() for post, _ in written)
-    )
+    is_credited = credit and (before[-1].has_picture or any(post.author.lower() == credited for post, _ in written))
     if not source and not is_credited:
         return quoted
     if is_credited:

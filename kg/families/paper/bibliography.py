@@ -93,33 +93,25 @@ def _end_of_last(lines: list[Line], starts: list[int]) -> int:
 
 
 def _outdented(lines: list[Line]) -> list[int]:
-    heads = [index for index, line in enumerate(lines) if not (index and lines[index - 1].same_row(line))]
+    heads = {at: line for at, line in enumerate(lines) if not (at and lines[at - 1].same_row(line))}
 
     def margin(line: Line) -> float:
-        return min(
-            other.x0
-            for other in map(lines.__getitem__, heads)
-            if other.page % 2 == line.page % 2 and 0 <= line.x0 - other.x0 < 45
-        )
+        return min(head.x0 for head in heads.values() if head.page % 2 == line.page % 2 and 0 <= line.x0 - head.x0 < 45)
 
-    starts = [index for index in heads if lines[index].x0 - margin(lines[index]) < 2.5]
+    starts = [at for at, line in heads.items() if line.x0 - margin(line) < 2.5]
     return starts if len(starts) < len(heads) else []
 
 
 def _spaced(lines: list[Line]) -> list[int]:
     steps = [line.baseline - above.baseline for above, line in itertools.pairwise(lines)]
     usual = statistics.median([step for step in steps if step > 2] or [0])
-    return [
-        at
-        for at, step in enumerate(steps, 1)
-        if step > 1.12 * usual or (step < -usual and _OPENS.match(lines[at].text))
-    ]
+    in_new_column = {at for at, step in enumerate(steps, 1) if step < -usual and _OPENS.match(lines[at].text)}
+    return [at for at, step in enumerate(steps, 1) if step > 1.12 * usual or at in in_new_column]
 
 
 def _by_author(lines: list[Line]) -> list[int]:
-    return [
-        at for at in range(1, len(lines)) if _OPENS.match(lines[at].text) and re.search(r"[.\d]$", lines[at - 1].text)
-    ]
+    with_a_name = (at for at in range(1, len(lines)) if _OPENS.match(lines[at].text))
+    return [at for at in with_a_name if re.search(r"[.\d]$", lines[at - 1].text)]
 
 
 def entry(text: str) -> Block:

@@ -50,9 +50,8 @@ def outline_pdf(pdf: Pdf, stated: Stated) -> Outline | None:
     blocks = _blocks(layout)
     apply_bookmarks(blocks, pdf.bookmarks)
     _level_headings(blocks)
-    return _outline(
-        head, _with_front_matter_first(join_continued_tables([b for b in blocks if b.text])), authors, year, doi
-    )
+    blocks = join_continued_tables([block for block in blocks if block.text])
+    return _outline(head, _with_front_matter_first(blocks), authors, year, doi)
 
 
 def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | None:
@@ -66,7 +65,7 @@ def outline_text(head: Block, blocks: list[Block], stated: Stated) -> Outline | 
         if block.kind == "heading":
             in_bibliography = is_references(block.title)
         elif in_bibliography:
-            blocks[at : at + 1] = [entry(block.text.removeprefix("• "))]
+            blocks[at] = entry(block.text.removeprefix("• "))
     blocks = [part for block in blocks for part in _split_run_together(block)]
     doi = front.DOI.search(text)
     authors = next((names for block in opening if (names := front.names_in(block.text))), [])
@@ -85,23 +84,20 @@ def _is_paper(opening: list[str], everything: list[str], stated: Stated) -> bool
     has_references = any(map(is_references, everything))
     has_introduction = any(without_number(text).lower() == "introduction" for text in everything)
     is_published = any(front.DOI.search(text) or "arXiv:" in text for text in opening)
-    return has_abstract + has_references + (has_introduction or is_published) >= 2 and (has_abstract or is_published)
+    signs = [has_abstract, has_references, has_introduction or is_published]
+    return signs.count(True) >= 2 and (has_abstract or is_published)
 
 
 def _blocks(layout: Layout) -> list[Block]:
     paragraphs = layout.paragraphs()
     typography = Typography(paragraphs, layout.body_size)
-    ranks = {
-        p: rank
-        for at, p in enumerate(paragraphs)
-        if (rank := typography.heading_rank(p, paragraphs[at + 1 : at + 12])) is not None
-    }
+    ranked = ((p, typography.heading_rank(p, paragraphs[at + 1 : at + 12])) for at, p in enumerate(paragraphs))
+    ranks = {paragraph: rank for paragraph, rank in ranked if rank is not None}
     parts = list(_parts(paragraphs, ranks))
     for heading in ranks:
         heading.role = "heading"
-    texts = [
-        mend_across_columns(typography.join_equations(typography.mark_asides(text), set(ranks))) for text, _ in parts
-    ]
+    marked = (typography.mark_asides(text) for text, _ in parts)
+    texts = [mend_across_columns(typography.join_equations(text, set(ranks))) for text in marked]
     body = [paragraph for text in texts for paragraph in text]
     brackets = sum(len(re.findall(r"\[\d", paragraph.text)) for paragraph in texts[0])
     is_numbered = any(layout.text(lines)[:1].isdigit() for lines in parts[0][1][:1])
@@ -153,13 +149,11 @@ def _unheaded_bibliography(paragraphs: list[Paragraph]) -> list[int]:
 
 
 def _ends_bibliography(paragraph: Paragraph, size: float, ranks: dict[Paragraph, float]) -> bool:
-    is_larger_heading = (
-        paragraph.lines[0].bold and paragraph.size > 1.15 * size and not paragraph.role and not paragraph.rows
-    )
-    return is_larger_heading or (
-        paragraph in ranks
-        and (paragraph.size > 1.04 * size or bool(STANDARD.match(paragraph.text) or _BACK_MATTER.match(paragraph.text)))
-    )
+    if paragraph.lines[0].bold and paragraph.size > 1.15 * size and not paragraph.role and not paragraph.rows:
+        return True
+    if paragraph not in ranks:
+        return False
+    return paragraph.size > 1.04 * size or bool(STANDARD.match(paragraph.text) or _BACK_MATTER.match(paragraph.text))
 
 
 def _block(layout: Layout, paragraph: Paragraph, ranks: dict[Paragraph, float]) -> Block:
@@ -172,9 +166,8 @@ def _block(layout: Layout, paragraph: Paragraph, ranks: dict[Paragraph, float]) 
         block.kind, block.title, block.rank = "paragraph", "", LEAF
     elif block.kind == "paragraph" and not block.title and not block.role:
         # In a paper a run-in heading often has no full stop.
-        lead = "".join(
-            span.text for span in itertools.takewhile(lambda span: span.bold, paragraph.lines[0].spans)
-        ).strip()
+        bold = itertools.takewhile(lambda span: span.bold, paragraph.lines[0].spans)
+        lead = "".join(span.text for span in bold).strip()
         if len(lead) > 4 and block.text.startswith(lead) and re.match(r" [A-Z]", block.text[len(lead) :]):
             block.run_in(lead)
     return block
@@ -184,18 +177,16 @@ def _level_headings(blocks: list[Block]) -> None:
     """Numbers say more of depth than type does, and the standard sections are all at the top."""
     headings = [block for block in blocks if block.kind == "heading"]
     main = [block for block in headings if _MAIN.fullmatch(without_number(block.title))]
-    top = (
-        statistics.median_low([block.rank for block in main])
-        if main
-        else min((block.rank for block in headings), default=0)
-    )
+    highest = min((block.rank for block in headings), default=0)
+    top = statistics.median_low([block.rank for block in main]) if main else highest
     top_depth = min((len(block.bookmark) for block in main if block.bookmark), default=0)
     by_roman = any(block.title.startswith(("II. ", "III. ")) for block in headings)
     is_numbered = any(SECTION_NUMBER.match(block.title) for block in main or headings)
     for block in headings:
         number = match[1] if (match := SECTION_NUMBER.match(block.title)) else ""
         if number and is_numbered:
-            block.rank = _TOP + number.count(".") + (by_roman and not re.fullmatch(r"[IVX]+", number))
+            is_under_roman = by_roman and not re.fullmatch(r"[IVX]+", number)
+            block.rank = _TOP + number.count(".") + (1 if is_under_roman else 0)
         elif number[:1].isdigit() and not block.bookmark and not block.title[-1].isalnum():
             block.kind, block.title, block.rank = "item", "", LEAF
         elif _BACK_MATTER.match(block.title) or is_references(block.title):
@@ -204,36 +195,29 @@ def _level_headings(blocks: list[Block]) -> None:
             block.rank = _TOP + max(0, len(block.bookmark) - top_depth)
         elif block.rank <= top + 0.01:
             block.rank = _TOP
-        block.bookmark = block.bookmark[-1:] * (block.rank == _TOP)
+        block.bookmark = block.bookmark[-1:] if block.rank == _TOP else ()
+
+
+def _names_a_section(block: Block) -> bool:
+    name = without_number(block.title)
+    return bool(block.bookmark or STANDARD.fullmatch(name) or SECTION_NUMBER.match(block.title) or name == "Summary")
+
+
+def _is_front_matter(block: Block, is_before_sections: bool) -> bool:
+    if block.kind == "table":
+        return block.page == 1 and not block.title
+    return is_before_sections or (block.role == "margin" and block.page == 1)
 
 
 def _with_front_matter_first(blocks: list[Block]) -> list[Block]:
     """Before the first real section, and in the first page's margins, all is front matter: plain text of the root."""
-    names = [
-        at
-        for at, b in enumerate(blocks)
-        if b.rank < RUN_IN
-        and b.page <= 2
-        and (
-            b.bookmark
-            or STANDARD.fullmatch(without_number(b.title))
-            or SECTION_NUMBER.match(b.title)
-            or without_number(b.title) == "Summary"
-        )
-    ]
+    names = [at for at, b in enumerate(blocks) if b.rank < RUN_IN and b.page <= 2 and _names_a_section(b)]
     start = names[0] if names else next((at for at, b in enumerate(blocks) if len(b.text) > 400 and not b.role), 0)
-    matter = [
-        b
-        for at, b in enumerate(blocks)
-        if (b.page == 1 and not b.title if b.kind == "table" else at < start or (b.role == "margin" and b.page == 1))
-    ]
+    matter = [block for at, block in enumerate(blocks) if _is_front_matter(block, at < start)]
     rest = [block for block in blocks if not any(block is other for other in matter)]
     # An abstract may go without its heading.
-    longest = max(
-        (block for block in matter if not re.search(r"©|Copyright|[Ll]icen[sc]e|@", block.text)),
-        key=lambda block: len(block.text),
-        default=None,
-    )
+    prose = [block for block in matter if not re.search(r"©|Copyright|[Ll]icen[sc]e|@", block.text)]
+    longest = max(prose, key=lambda block: len(block.text), default=None)
     if names and longest and len(longest.text) > 500 and not any(ABSTRACT.match(block.title) for block in rest):
         longest.title, longest.rank, longest.role, longest.closed = "Abstract", _TOP, "", False
         matter, rest = [block for block in matter if block is not longest], [longest, *rest]
@@ -250,12 +234,8 @@ def _outline(head: Block, blocks: list[Block], authors: list[str], year: str, do
     type_sections(root)
     root.doc_id, root.doc_type = doi or slug(head.title, limit=80) or "untitled", "paper"
     abstracts = [section for section in root.sections if section.section_type == "abstract"][:1]
-    said = [
-        block.text
-        for section in abstracts
-        for block in section.blocks()
-        if not block.closed and not block.text.startswith("Keyw")
-    ]
+    inside = (block for section in abstracts for block in section.blocks())
+    said = [block.text for block in inside if not block.closed and not block.text.startswith("Keyw")]
     abstract = ABSTRACT.sub("", " ".join(said), count=1).strip()
     facts = {"authors": authors, "year": int(year or 0), "doi": doi, "abstract": abstract}
     head.attributes = {name: value for name, value in facts.items() if value}

@@ -17,29 +17,24 @@ _REFERENCES = re.compile(
 )
 STANDARD = re.compile(
     r"abstract|introduction|background|related work|(?:materials? and )?methods?(?:/design)?"
-    r"|results(?: and discussion)?|discussion"
-    r"|conclusions?|acknowledge?ments?|references|appendix|appendices",
+    r"|results(?: and discussion)?|discussion|conclusions?|acknowledge?ments?|references|appendix|appendices",
     re.I,
 )
-_KINDS = (
-    ("abstract", r"^abstract|^keywords|^key words"),
-    ("references", r"^references|^bibliography|(?:literature|works) cited"),
-    ("appendix", r"^appendi|^supplement|^supporting information|^additional files?"),
-    ("other", r"^acknowledg|^author|^competing|^funding|availability|^abbreviations"),
-    (
-        "related_work",
-        r"related (?:work|research|literature)|(?:prior|previous) (?:work|research)|literature review|state of the art",
-    ),
-    ("introduction", r"^introduction|^background|^motivation|^overview|^summary$|statement of need"),
-    ("results", r"^results|^findings|^evaluation|^experiments$|^experimental results|^analysis|^ablation"),
-    ("conclusion", r"conclu|future (?:work|direction)|^summary and|^outlook"),
-    ("discussion", r"^discussion|^limitations|^implications"),
-    (
-        "methodology",
-        r"method|material|approach|model|architecture|training|set-?up|design|procedure|study (?:area|site)"
-        r"|^data|implementation|experiment|framework|algorithm",
-    ),
-)
+# The first kind that matches wins.
+_KINDS = {
+    "abstract": r"^abstract|^keywords|^key words",
+    "references": r"^references|^bibliography|(?:literature|works) cited",
+    "appendix": r"^appendi|^supplement|^supporting information|^additional files?",
+    "other": r"^acknowledg|^author|^competing|^funding|availability|^abbreviations",
+    "related_work": r"related (?:work|research|literature)|(?:prior|previous) (?:work|research)|literature review"
+    r"|state of the art",
+    "introduction": r"^introduction|^background|^motivation|^overview|^summary$|statement of need",
+    "results": r"^results|^findings|^evaluation|^experiments$|^experimental results|^analysis|^ablation",
+    "conclusion": r"conclu|future (?:work|direction)|^summary and|^outlook",
+    "discussion": r"^discussion|^limitations|^implications",
+    "methodology": r"method|material|approach|model|architecture|training|set-?up|design|procedure|study (?:area|site)"
+    r"|^data|implementation|experiment|framework|algorithm",
+}
 
 
 def type_sections(root: Section) -> None:
@@ -67,7 +62,7 @@ def type_sections(root: Section) -> None:
 
 def _kind(title: str) -> str:
     name = "references" if is_references(title) else without_number(title).lower()
-    return next((kind for kind, pattern in _KINDS if re.search(pattern, name)), "")
+    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, name)), "")
 
 
 def is_references(heading: str) -> bool:

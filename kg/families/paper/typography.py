@@ -14,6 +14,7 @@ from kg.text.sentences import ends_sentence
 
 _RELATION = re.compile(r"[=≤≥<>≈∝∑∫≡∼→¼]|\(\d{1,3}[a-z]?\)$")
 _MARK = re.compile(r"\d{1,2}|[*∗†‡§¶]{1,2}")
+_CAPITALISED = re.compile(r"[^\W\d_a-z].*[^\W\d]{2}")
 
 
 class Typography:
@@ -28,91 +29,60 @@ class Typography:
 
     def heading_rank(self, paragraph: Paragraph, following: list[Paragraph]) -> float | None:
         """A heading is short, is set in other type than the text, and has text or another heading after it."""
-        text, lines = paragraph.text, paragraph.lines
-        if (
-            paragraph.rows
-            or paragraph.role
-            or len(paragraph.printed_rows()) > 3
-            or text.count(" ") > 22
-            or not lines[0].upright
-        ):
+        text, lines, size = paragraph.text, paragraph.lines, paragraph.size
+        if paragraph.rows or paragraph.role or not lines[0].upright:
+            return None
+        if len(paragraph.printed_rows()) > 3 or text.count(" ") > 22:
             return None
         # In a list of contents, a page number stands across from the heading.
-        if (re.search(r" \d{1,3}$", text) and len(lines) > 1 and lines[-1].text.isdigit()) or any(
-            other.text.isdigit() and other.lines[0].same_row(lines[-1]) for other in following[:1]
-        ):
+        ends_in_number = re.search(r" \d{1,3}$", text) and len(lines) > 1 and lines[-1].text.isdigit()
+        if ends_in_number or any(p.text.isdigit() and p.lines[0].same_row(lines[-1]) for p in following[:1]):
             return None
         if is_references(text):
             return self._rank(paragraph)
         spans = [span for line in lines for span in line.spans if has_letters(span.text)]
-        stands_out = (
-            paragraph.size > 1.08 * self._size or text.isupper() or all(span.font != self._font for span in spans)
-        )
-        if (
-            not stands_out
-            or not re.match(r"[^\W\d_a-z].*[^\W\d]{2}", without_number(text))
-            or re.search(r"[=@]|[,;]$", text)
-        ):
+        stands_out = size > 1.08 * self._size or text.isupper() or all(span.font != self._font for span in spans)
+        if not stands_out or not _CAPITALISED.match(without_number(text)) or re.search(r"[=@]|[,;]$", text):
             return None
         if text.isupper() and " " not in text and lines[0].y0 < 70 and not STANDARD.fullmatch(text):
             return None
-        if STANDARD.fullmatch(without_number(text)) and paragraph.size > 0.75 * self._size:
+        if STANDARD.fullmatch(without_number(text)) and size > 0.75 * self._size:
             return self._rank(paragraph)
         flow = [other for other in following if not other.rows and other.role not in ("caption", "footnote")][:3]
-        heads = any(self.is_body(other) for other in flow[:2]) or (
-            bool(flow) and SECTION_NUMBER.match(text) is not None and lines[0].bold
-        )
-        heads_small_print = (
-            lines[0].bold and bool(flow) and abs(flow[0].size - paragraph.size) < 0.6 and flow[0].lines[0].words > 4
-        )
         is_sentence = text.endswith(".") and ends_sentence(text) and not SECTION_NUMBER.match(text)
-        if is_sentence or not (
-            (heads and paragraph.size > 0.88 * self._size) or (heads_small_print and lines[0].page > 1)
-        ):
+        if is_sentence or not flow:
             return None
-        return self._rank(paragraph)
+        heads_body = any(map(self.is_body, flow[:2])) or (SECTION_NUMBER.match(text) and lines[0].bold)
+        heads_small_print = lines[0].bold and abs(flow[0].size - size) < 0.6 and flow[0].lines[0].words > 4
+        is_heading = (heads_body and size > 0.88 * self._size) or (heads_small_print and lines[0].page > 1)
+        return self._rank(paragraph) if is_heading else None
 
     def _rank(self, paragraph: Paragraph) -> float:
         first = paragraph.lines[0]
-        return (
-            RUN_IN
-            - 1
-            - min(round(paragraph.size * 2) / 2, 80)
-            + 0.1 * first.italic
-            + 0.2 * (not first.bold)
-            - 0.05 * paragraph.text.isupper()
-        )
+        by_size = RUN_IN - 1 - min(round(paragraph.size * 2) / 2, 80)
+        by_style = by_size + (0.1 if first.italic else 0) + (0 if first.bold else 0.2)
+        return by_style - 0.05 if paragraph.text.isupper() else by_style
 
     def mark_asides(self, paragraphs: list[Paragraph]) -> list[Paragraph]:
         """Small print in the body is a footnote if it starts with a mark, and otherwise a side bar."""
         marked: list[Paragraph] = []
-        abstract = next(
-            (paragraphs[at + (p.role == "heading")] for at, p in enumerate(paragraphs[:-1]) if ABSTRACT.match(p.text)),
-            None,
-        )
+        openings = (at for at, p in enumerate(paragraphs[:-1]) if ABSTRACT.match(p.text))
+        abstract = next((paragraphs[at + 1 if paragraphs[at].role == "heading" else at] for at in openings), None)
         for paragraph in paragraphs:
             is_small = paragraph.size < 0.92 * self._size and not paragraph.rows and not paragraph.role
-            in_abstract = (
-                abstract
-                and abs(abstract.size - paragraph.size) < 0.2
-                and 0 <= paragraph.lines[0].y0 - abstract.lines[0].y0 < 300
-            )
-            if not paragraph.lines[0].upright:
+            first = paragraph.lines[0]
+            is_abstract_size = abstract and abs(abstract.size - paragraph.size) < 0.2
+            in_abstract = abstract and is_abstract_size and 0 <= first.y0 - abstract.lines[0].y0 < 300
+            if not first.upright:
                 paragraph.role = "margin"
-            elif is_small and _mark_of(paragraph.lines[0]):
+            elif is_small and _mark_of(first):
                 cuts = [at for at, line in enumerate(paragraph.lines) if _mark_of(line)]
                 marked += [Paragraph(paragraph.lines[a:b], "footnote") for a, b in itertools.pairwise([*cuts, None])]
                 continue
-            elif (
-                is_small
-                and marked
-                and marked[-1].role == "footnote"
-                and not ends_sentence(marked[-1].text)
-                and 0 <= paragraph.lines[0].y1 - marked[-1].lines[-1].y1 < 1.6 * paragraph.size
-            ):
+            elif is_small and marked and _continues_footnote(marked[-1], paragraph):
                 marked[-1].lines += paragraph.lines
                 continue
-            elif is_small and paragraph.lines[0].page == 1 and not in_abstract:
+            elif is_small and first.page == 1 and not in_abstract:
                 paragraph.role = "margin"
             marked.append(paragraph)
         return marked
@@ -123,12 +93,14 @@ class Typography:
         for is_formula, group in itertools.groupby(paragraphs, key=lambda p: p not in headings and _is_formula(p)):
             run = list(group)
             lines = [line for paragraph in run for line in paragraph.lines]
-            joined += (
-                [Paragraph(lines, "equation")]
-                if is_formula and any(_RELATION.search(line.text) for line in lines)
-                else run
-            )
+            is_equation = is_formula and any(_RELATION.search(line.text) for line in lines)
+            joined += [Paragraph(lines, "equation")] if is_equation else run
         return joined
+
+
+def _continues_footnote(note: Paragraph, paragraph: Paragraph) -> bool:
+    is_unfinished = note.role == "footnote" and not ends_sentence(note.text)
+    return is_unfinished and 0 <= paragraph.lines[0].y1 - note.lines[-1].y1 < 1.6 * paragraph.size
 
 
 def _is_formula(paragraph: Paragraph) -> bool:

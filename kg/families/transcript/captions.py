@@ -75,10 +75,8 @@ def outline_timed_text(text: str) -> Outline | None:
     parted = [said.partition("\n") for _, said in cues]
     names = [first for first, _, words in parted if words and likeness(first) >= Likeness.HANDLE]
     if len([name for name in names if not name.endswith((":", ",")) and ": " not in name]) > 0.7 * len(cues):
-        cues = [
-            (time, f"<v {first.strip()}>{words}" if words else first)
-            for (time, _), (first, _, words) in zip(cues, parted, strict=True)
-        ]
+        voiced = [f"<v {first.strip()}>{words}" if words else first for first, _, words in parted]
+        cues = [(time, said) for (time, _), said in zip(cues, voiced, strict=True)]
     return outline_transcript("", [*read_plain(opening), *_turns(list(_lines(cues, is_rolling=False)))])
 
 
@@ -91,9 +89,8 @@ def _outline_captions(text: str, title: str, kind: str, kind_name: str, example_
         raise UnreadableFileError(f"it is not {kind_name} ({str(error).rstrip('.')}); export it again") from error
     cues = [(caption.start, caption.raw_text) for caption in captions]
     outline = outline_transcript(title, [*_turns(list(_lines(cues, is_rolling=bool(_WORD_TIME.search(text)))))])
-    timings = sum(
-        bool(re.search(r"\d\s*-->", line) and below.strip()) for line, below in itertools.pairwise(text.split("\n"))
-    )
+    above_text = (line for line, below in itertools.pairwise(text.split("\n")) if below.strip())
+    timings = sum(1 for line in above_text if re.search(r"\d\s*-->", line))
     if len(cues) < timings:
         outline.problems.append(f"{timings - len(cues)} cues were not read; write their times as {example_time}")
     return outline
@@ -191,7 +188,5 @@ def _joined(lines: list[_Line]) -> list[Block]:
             length = 0
         groups[-1].append(line)
         length += len(line.words.split())
-    return [
-        Block("paragraph", " ".join(line.words for line in group), attributes={"time": group[0].time})
-        for group in groups
-    ]
+    texts = [(group[0].time, " ".join(line.words for line in group)) for group in groups]
+    return [Block("paragraph", text, attributes={"time": time}) for time, text in texts]

@@ -39,9 +39,8 @@ def outline_transcript(title: str, items: list[Turn | Block]) -> Outline:
             continue
         start = 0
         for at, block in enumerate(item.blocks):
-            if words >= _LEAST_TOPIC_WORDS and (
-                topic := _announced(" ".join(b.text for b in item.blocks[at : at + 2]), block)
-            ):
+            with_next = " ".join(b.text for b in item.blocks[at : at + 2])
+            if words >= _LEAST_TOPIC_WORDS and (topic := _announced(with_next, block)):
                 blocks += [*_turn(item.speaker, item.blocks[start:at], heads), Block("heading", "", topic, rank=RUN_IN)]
                 start, words = at, 0
             words += len(block.text.split())
@@ -65,10 +64,7 @@ def full_time(time: str) -> str:
 
 def _turn(speaker: str, blocks: list[Block], heads: dict[int, Turn]) -> list[Block]:
     """The turn's first block, which stands for it while the topics are nested."""
-    said = [
-        Block("paragraph", block.text, links=block.links, attributes=block.attributes | {"speaker": speaker})
-        for block in blocks
-    ]
+    said = [Block("paragraph", b.text, links=b.links, attributes=b.attributes | {"speaker": speaker}) for b in blocks]
     for head in said[:1]:
         head.text, head.title, head.closed = f"{speaker}: {head.text}" if speaker else head.text, speaker, True
         heads[id(head)] = Turn(speaker, said)
