@@ -13,7 +13,7 @@ from kg.extraction.formats import FORMATS, Content, Format
 from kg.graph import topics
 from kg.graph.editions import Publication
 from kg.graph.linking import Links, titled
-from kg.graph.model import Pending
+from kg.graph.model import Pending, Unresolved
 from kg.schema import Chunk, Hit, Metadata
 from kg.text.plain import pages_label
 
@@ -69,10 +69,14 @@ class Family:
         """Turn one file's references to one of this family's documents into edges."""
         held = [edition for edition in links.editions if family_of(edition.root) is self]
         for chunk, reference in references:
-            for edition in held:
-                links.add_edge(chunk, reference, (titled(reference.target, edition.chunks) or [edition.root])[0])
+            target = reference.target
+            for edition in [edition for edition in held if edition.year == target.year > 0] or held:
+                named = titled(target, edition.chunks)
+                links.add_edge(chunk, reference, named[0] if named else edition.root)
+                if target.heading and not named and reference.created_by != "link":
+                    links.unresolved.append(Unresolved(chunk.chunk_id, reference.words, "no heading has this name"))
             if not held:
-                links.add_external(chunk, reference, self.display_name(reference.target.doc_id), self.doc_types[0])
+                links.add_external(chunk, reference, self.display_name(target.doc_id), self.doc_types[0])
 
     def publication(self, chunks: list[Chunk]) -> Publication | None:
         """What a document has in common with its other editions, or None if it neither replaces nor is replaced."""
@@ -158,14 +162,12 @@ class Families:
     """A library's families, in the order in which they are asked about a file: the user's own come first."""
 
     def __init__(self, built_in: Iterable[Family], custom: Iterable[Family] = ()) -> None:
-        self._built_in, self.custom = tuple(built_in), tuple(custom)
-        if wrong := [family for family in self.custom if not isinstance(family, Family)]:
-            raise QueryError(f"{wrong[0]!r} is not a family; give an instance of a subclass of kg.Family.")
-        names = [doc_type for family in self for doc_type in family.doc_types]
-        if taken := [name for name in names if names.count(name) > 1 or not re.fullmatch("[a-z][a-z_]+", name)]:
-            raise QueryError(
-                f"A family cannot have the doc_type {taken[0]!r}; set `doc_types` to new lower-case words."
-            )
+        self._built_in, self.custom = tuple(built_in), (custom,) if isinstance(custom, Family) else tuple(custom)
+        for family in self.custom:
+            _check(family)
+        self.doc_types = [doc_type for family in self for doc_type in family.doc_types]
+        if taken := [name for name in self.doc_types if self.doc_types.count(name) > 1]:
+            raise QueryError(f"More than one family has the doc_type {taken[0]!r}; give yours new `doc_types`.")
         _by_doc_type.update((doc_type, family) for family in self for doc_type in family.doc_types)
         self.formats = FORMATS | {suffix: own for family in list(self)[::-1] for suffix, own in family.formats.items()}
         self.stated_types = [doc_type for family in self if family.can_be_stated for doc_type in family.doc_types]
@@ -181,13 +183,26 @@ class Families:
 
         for family in self.custom:
             cloudpickle.register_pickle_by_value(sys.modules[type(family).__module__])
-        return _unpickled, (self._built_in, cloudpickle.dumps(self.custom))
+        try:
+            return _unpickled, (self._built_in, cloudpickle.dumps(self.custom))
+        except (TypeError, pickle.PicklingError) as error:
+            raise QueryError(f"A family cannot be sent to a worker ({error}); make that inside its methods.") from error
 
     def candidates(self, source: Source) -> list[Family]:
         """The families that may read a file."""
         if not self.formats[source.suffix].reader:
             return [family for family in self if source.suffix in family.formats]
         return [family_of(source.stated), ORDINARY] if source.stated.doc_type else list(self)
+
+
+def _check(family: Family) -> None:
+    if not isinstance(family, Family):
+        raise QueryError(f"{family!r} is not a family; give an instance of a subclass of kg.Family.")
+    name = type(family).__name__
+    if not family.doc_types or not all(re.fullmatch("[a-z][a-z_]+", str(own)) for own in family.doc_types):
+        raise QueryError(f'The family {name} needs `doc_types` such as ("change_order",), in small letters.')
+    if not all(re.fullmatch(r"\.[a-z0-9]+", key) and isinstance(own, Format) for key, own in family.formats.items()):
+        raise QueryError(f'The family {name} needs `formats` such as {{".gz": kg.Format(read)}}, by last suffixes.')
 
 
 def families_named(names: str) -> list[Family]:

@@ -153,10 +153,10 @@ class Library:
         self, question: str, claude: Claude | None = None, *, k: int = 8, where: Where | None = None,
         dry_run: bool = False, announce: "Announce" = lambda _: None,
     ) -> "Answer":  # fmt: skip
-        """An answer whose `text` cites its `sources`, and was checked against them. It is sent to Claude, and paid for.
+        """An answer whose `text` cites its `sources`, and was checked against them. Claude writes it, at a cost.
 
-        Claude is sent the question and `k` hits, filtered by `where` as in `search`. `announce` is first given the
-        estimate of the cost, and with `dry_run` nothing is sent.
+        `claude` is a `kg.Claude`, with the model and the cap. It is sent the question and `k` hits, filtered by `where`
+        as in `search`. `announce` is first given the estimate of the cost, and with `dry_run` nothing is sent.
         """
         from kg.generation.enriching import ask
 
@@ -167,7 +167,7 @@ class Library:
         jobs: Collection[str] = ("references", "contexts", "concepts", "summaries", "questions"),
         min_confidence: float = 0.8, dry_run: bool = False, announce: "Announce" = lambda _: None,
     ) -> "Enrichment":  # fmt: skip
-        """Have Claude do some `jobs`, and return their outcomes and cost. This sends it the documents' text.
+        """Have `claude`, a `kg.Claude`, do some `jobs`, and return their outcomes. This sends it the documents' text.
 
         The references job asks about edges that are less sure than `min_confidence`. `announce` is first given the
         estimate of the cost, and with `dry_run` nothing is sent.
@@ -193,7 +193,7 @@ class Library:
         return self._read(lambda index: lookup.outline(index, document))
 
     def field(self, doc_id: str, name: str, *, revision: int | str | None = None) -> list[Chunk]:
-        """A box or line on a form and in its instructions: `field("1099-DIV", "1a")`. By default, the latest year's."""
+        """A box or line, by its `name`, on a form and in its instructions: `field("1099-DIV", "1a", revision=2024)`."""
         return self._read(lambda index: lookup.field(index, doc_id, name, revision))
 
     def includes(self, doc_id: str, name: str, *, revision: int | str | None = None) -> list[Step]:
@@ -201,23 +201,23 @@ class Library:
         return self._read(lambda index: walking.parts(index, lookup.field(index, doc_id, name, revision)))
 
     def edges_from(self, chunk: str | Chunk, *, edge_types: Collection[str] | None = None) -> list[Step]:
-        """What a chunk, or a chunk id, points at. Each step has an `edge`, and the `chunk` at its far end."""
+        """What a chunk or chunk id points at, by any `edge_types` given. A step has an `edge` and its far `chunk`."""
         return self._read(
             lambda index: lookup.steps(index, lookup.chunk(index, chunk), inward=False, edge_types=edge_types)
         )
 
     def edges_to(self, chunk: str | Chunk, *, edge_types: Collection[str] | None = None) -> list[Step]:
-        """What points at a chunk, or a chunk id. Each step has an `edge`, and the `chunk` at its far end."""
+        """What points at a chunk or chunk id, by any `edge_types` given. A step has an `edge` and its far `chunk`."""
         return self._read(
             lambda index: lookup.steps(index, lookup.chunk(index, chunk), inward=True, edge_types=edge_types)
         )
 
     def path(self, start: str | Chunk, end: str | Chunk) -> list[Step]:
-        """The steps of a shortest path between two chunks or chunk ids, along edges in either direction."""
+        """The steps of a shortest path from a chunk or chunk id to `end`, along edges in either direction."""
         return self._read(lambda index: walking.path(index, *lookup.chunks_in(index, [start, end])))
 
     def subgraph(self, chunks: Shown, *, hops: int = 1, edge_types: Collection[str] | None = None) -> "nx.MultiDiGraph":
-        """Some chunks, chunk ids or hits, and all that lies within `hops` edges of them, of any type or those given."""
+        """Some chunks, chunk ids or hits, and all that lies within `hops` edges of them, of any `edge_types` given."""
         return export.to_networkx(*self._read(lambda index: walking.neighbourhood(index, chunks, hops, edge_types)))
 
     @property
@@ -267,7 +267,7 @@ class Library:
     def page(
         self, shown: Shown, number: int | None = None, *, password: str | None = None, rows: Collection[int] = ()
     ) -> pages.Picture:
-        """A PDF's page as the bytes of a PNG, with hits or chunks highlighted. By default, their first page.
+        """A PDF's page as the bytes of a PNG, with hits or chunks highlighted. `number` defaults to their first.
 
         `password` opens a locked file. Of a table that is not given as a hit, `rows` are those to highlight.
         """
@@ -318,7 +318,7 @@ class Library:
         self, output: PathLike | None = None, recipe: Recipe | None = None, *, claude: Claude | None = None,
         announce: "Announce" = lambda _: None, progress: Progress = no_progress,
     ) -> "Pairs":  # fmt: skip
-        """Training pairs with their hard negatives, mixed as a `kg.Recipe` says, and written to any `output` folder.
+        """Training pairs with their hard negatives, mixed as `recipe`, a `kg.Recipe`, says, and saved in any `output`.
 
         With `claude`, the passages are sent to it, and it writes the questions; `announce` is first given the estimate
         of the cost. `progress` is called with the share that is done and the name of a stage.
@@ -344,9 +344,9 @@ class Library:
         )
 
     def embed(self, model: PathLike, *, progress: Progress = no_progress) -> str:
-        """Embed the whole library with another model, a hub name or a folder, and return the store's name for it."""
+        """Embed the library with a model from the hub or a folder, and return its name. `progress` is as in `add`."""
         return reembedding.adopt(self._store, load_embedder(model_name(model)), progress)
 
     def embed_back(self, *, progress: Progress = no_progress) -> str:
-        """Go back to the embedder that the library had before the last `embed` or `train`, and return its name."""
+        """Undo the last `embed` or `train`, and return the embedder's name. `progress` is as in `add`."""
         return reembedding.go_back(self._store, progress)

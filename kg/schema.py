@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -23,6 +24,8 @@ PathLike = str | os.PathLike[str]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
+# A year or a month, or none.
+REVISION = re.compile(r"(?:[12][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?)?")
 MAX_HIT_WORDS = 400
 # In evaluation, evidence counts as found within so many words.
 BUDGET_WORDS = 1500

@@ -9,9 +9,14 @@ from printing import placed
 from support import SAMPLE, build_text, contents, run_kg
 
 import kg
+from kg.extraction.blocks import Source
+from kg.extraction.chunker import Chunking
+from kg.families import BUILT_IN
 from kg.families.irs.mentions import NAMES
+from kg.family import Families
 from kg.graph.carve_outs import OPENINGS
 from kg.graph.mentions import TokenizedSentence
+from kg.ingest.reading import read_document
 
 
 class Bylaws(kg.Family):
@@ -25,7 +30,7 @@ class Bylaws(kg.Family):
     def add_references(self, builder):
         for chunk, sentence in builder.sentences():
             for name in set(re.findall(r"Bylaw \d+", sentence.text)) - {chunk.doc_id}:
-                builder.add_reference(chunk, name, sentence.text, kg.Target(name, family="bylaw"))
+                builder.add_reference(chunk, name, sentence.text, kg.Target(name))
 
 
 class Faulty(kg.Family):
@@ -90,6 +95,8 @@ def test_a_later_edition_of_a_users_family_supersedes_an_earlier(tmp_path):
         library.add(tmp_path.glob("*.md"))
         assert [hit.revision for hit in library.search("dues")] == ["2031"]
         assert [hit.revision for hit in library.search("dues", where={"year": 2030})] == ["2029"]
+    without_family = run_kg("search", "dues", "--store", tmp_path / "a.kg").stdout
+    assert "$40" in without_family and "$30" not in without_family
 
 
 def test_a_fault_in_a_family_is_named_and_costs_one_file(club, tmp_path):
@@ -114,7 +121,7 @@ def test_the_command_takes_families_from_the_environment(club, tmp_path):
 
 
 def test_a_memos_forms_are_not_the_irss(orchard, tmp_path):
-    (tmp_path / "memo.md").write_text("# Leave\n\nSubmit Form 27 and Form 4711 to HR. See Publication 9.")
+    (tmp_path / "memo.md").write_text("# Leave\n\nSubmit Form 27 and Form 4711 to HR. See Publication 9 on sales tax.")
     (tmp_path / "note.md").write_text("# Harvest\n\nCopy box 2 of Form 88-ORC.")
     (tmp_path / "letter.md").write_text("# Letter\n\nThe IRS wants Form 4868.")
     orchard.add(tmp_path.glob("*.md"))
@@ -141,15 +148,28 @@ def test_an_edge_says_what_found_it():
     assert creators == {"See Section 2.": "regex", "See Fees due, later.": "spacy"}
 
 
-def test_help_names_every_argument_that_is_not_plain():
-    plain = {"self", "query", "question", "paths", "chunk", "chunks", "shown", "table", "path", "chunk_id", "queries"}
-    for name, method in inspect.getmembers(kg.Library, inspect.isfunction):
-        if not name.startswith("_"):
-            told = method.__doc__ + "".join(
-                getattr(kg.Library, n).__doc__
-                for n in re.findall(r"(?:in|of|What) `(\w+)`", method.__doc__)
-                if hasattr(kg.Library, n)
-            )
-            assert [
-                a for a in inspect.signature(method).parameters.keys() - plain if not re.search(rf"\b{a}\b", told)
-            ] == [], name
+def test_help_explains_every_option_or_says_which_method_does():
+    docs = {name: m.__doc__ for name, m in inspect.getmembers(kg.Library, inspect.isfunction) if name[0] != "_"}
+    unexplained = []
+    for name, doc in docs.items():
+        told = doc + "".join(docs.get(other, "") for other in re.findall(r"`(\w+)`", doc))
+        options = [p.name for p in inspect.signature(getattr(kg.Library, name)).parameters.values()][2:]
+        unexplained += [(name, option) for option in options if not re.search(rf"\b{option}\b", told)]
+    assert unexplained == []
+
+
+@pytest.mark.parametrize(
+    ("method", "code", "message"),
+    [
+        ("outline", lambda _, content: content.outline("faulty", "A-1", "10"), "the revision is '10'"),
+        ("outline", lambda _, content: content.outline("other"), "one of its `doc_types`"),
+        ("outline", lambda _, content: True, "must return None"),
+        ("add_references", lambda _, b: b.add_reference(b.root, "a", "a", "A-1"), "must be a kg.Target"),
+        ("add_references", lambda _, b: b.add_edge(b.root, b.root, "undoes", "a"), "no edge type 'undoes'"),
+        ("add_references", lambda _, b: b.add_reference(b.root, "a", "a", kg.Target("A", family="Ecos")), "'Ecos'"),
+    ],
+)
+def test_a_newcomers_mistakes_are_named(method, code, message):
+    family = type("Mistaken", (kg.Family,), {"doc_types": ("faulty",), method: code})
+    with pytest.raises(kg.UnreadableFileError, match=message):
+        read_document(Source(b"# Dues\n\nPay.", ".md"), Families(BUILT_IN, [family()]), len, Chunking())

@@ -54,7 +54,7 @@ def _topics(index: Index) -> dict[str, _Topic]:
             for head in heads
             for e in [index.entries[head.document]]
         )
-        topics[name] = _Topic(_digest([rules_version(), inputs]), heads)
+        topics[name] = _Topic(_digest([rules_version(), index.record.families, inputs]), heads)
     return topics
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from kg.schema import Box, Level, Metadata, Stated
 
 Kind = Literal["heading", "paragraph", "item", "table", "code", "source", "equation", "caption", "reference"]
+KINDS = get_args(Kind)
 
 # Ranks order headings: a section ends at the next heading of its rank or a lower number.
 RUN_IN = 100
@@ -101,7 +102,10 @@ class Row:
 
 @dataclass(slots=True)
 class Block:
-    """A heading, paragraph, list item or table. A title on anything but a heading is run in."""
+    """A "heading", "paragraph", "item" of a list, "table" or "code". A title on anything but a heading is run in.
+
+    A heading's `rank` is 1 for the highest. A table's text has a line for each row, with " | " between its cells.
+    """
 
     kind: Kind
     text: str

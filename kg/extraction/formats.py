@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kg.extraction.blocks import Block, Outline, Source
+from kg.extraction.blocks import KINDS, Block, Outline, Source
 from kg.extraction.titles import split_title, titled_outline
+from kg.schema import REVISION
 from kg.text.plain import decode
 
 if TYPE_CHECKING:
@@ -18,19 +19,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """How the files with one suffix are found and read."""
+    """How the files with one suffix are found and read.
 
-    # A function from `Content` to blocks, or its name as "module:function", so that it is imported only when needed.
-    # It is None for a format that its family outlines straight from the text.
+    Attributes:
+        reader: A function from `Content` to blocks, or "module:function", so that it is imported only when needed.
+            It is None for a format that its family outlines straight from the text.
+        accepts: Tells whether a file that is found in a folder is a document. One that the user names always is.
+        has_strays: Other files have this suffix too, so in a folder binary and blank ones and links are passed over.
+        needs: A module that the reader needs, and the extra that installs that.
+        name_of: Gives the name that other files know a file by, if that is part of its meaning.
+    """
+
     reader: "Callable[[Content], list[Block]] | str | None" = None
     max_bytes: int = 50 << 20
-    # Whether a file that is found in a folder is a document. One that the user names always is.
     accepts: Callable[[Path], bool] | None = None
-    # Files that are no documents have this suffix too, so those that are binary, blank or links are passed over.
     has_strays: bool = False
-    # A module that it needs, and the extra that installs that.
     needs: tuple[str, str] | None = None
-    # The name that other files know a file by, if that is part of its meaning.
     name_of: Callable[[Path], str] | None = None
 
 
@@ -54,6 +58,8 @@ class Content:
     @functools.cached_property
     def text(self) -> str:
         """The file as UTF-8 text. Use `blocks` to take any format."""
+        if self.pdf:
+            raise TypeError("a PDF has no `content.text`; use `content.blocks`")
         return decode(self.source.data)
 
     @functools.cached_property
@@ -71,17 +77,28 @@ class Content:
     def blocks(self) -> list[Block]:
         """Its headings, paragraphs, list items and tables in reading order, whatever its format."""
         reader = pkgutil.resolve_name(self._reader) if isinstance(self._reader, str) else self._reader
-        return reader(self) if reader else []
+        blocks: list[Block] = list(reader(self)) if reader else []
+        for block in blocks:
+            if block.kind not in KINDS:
+                raise ValueError(f"a block's kind is {block.kind!r}; use one of: {', '.join(KINDS)}")
+            block.title = block.title or (block.text if block.kind == "heading" else "")
+        return blocks
 
     @property
     def title(self) -> str:
         """Its opening heading, or else its first words."""
         return split_title(self.blocks)[0].title
 
-    def outline(self, doc_type: str, doc_id: str = "", revision: str = "") -> Outline:
+    def outline(self, doc_type: str, doc_id: str = "", revision: str | int = "") -> Outline:
         """The blocks under their headings. Without a `doc_id`, one is made from the title."""
+        if not REVISION.fullmatch(revision := str(revision)):
+            raise ValueError(f"the revision is {revision!r}; give a year such as 2024, or a month such as 2024-03")
         outline = titled_outline(*split_title(self.blocks), self.source.stem)
-        outline.root.doc_id, outline.root.doc_type, outline.revision = doc_id or outline.root.doc_id, doc_type, revision
+        outline.root.doc_id, outline.root.doc_type, outline.revision = (
+            str(doc_id) or outline.root.doc_id,
+            doc_type,
+            revision,
+        )
         return outline
 
 

@@ -4,7 +4,8 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from kg.extraction.document import Extracted
 from kg.extraction.links import ChunkLink
@@ -14,7 +15,7 @@ from kg.graph.headings import HeadingReference, Headings
 from kg.graph.mentions import TokenizedSentence
 from kg.graph.model import MAX_EVIDENCE, Document, Reference, Target, Tree, Unresolved, strongest
 from kg.graph.numbered import numbered_edges
-from kg.schema import Chunk, Creator, Edge, EdgeType
+from kg.schema import EDGE_TYPES, Chunk, Creator, Edge, EdgeType
 from kg.text.plain import match_key
 from kg.text.sentences import sentences
 
@@ -28,6 +29,7 @@ class Builder:
         self.outward = extracted.outward
         self.document = Document(self.chunks, problems=extracted.problems, unplaced=extracted.unplaced)
         self.document.is_named_by_file, self._is_label = extracted.is_named_by_file, is_label
+        self._family = ""
         self._linked: dict[str, list[str]] = defaultdict(list)
         self._named_headings: dict[TokenizedSentence, list[HeadingReference]] = {}
         for chunk in self.chunks:
@@ -43,6 +45,11 @@ class Builder:
             )
             self._linked[link.start].append(match_key(link.label))
 
+    def working_for(self, doc_type: str) -> Self:
+        """From now on, a target that names no family is of this one."""
+        self._family = doc_type
+        return self
+
     def sentences(self) -> Iterator[tuple[Chunk, TokenizedSentence]]:
         """Each sentence, with its chunk. Code, quotations and lists of contents have none."""
         return ((chunk, sentence) for chunk in self.chunks for sentence in self._sentences[chunk.chunk_id])
@@ -57,6 +64,7 @@ class Builder:
         created_by: Creator = "regex",
     ) -> None:
         """An edge between two of the document's chunks, or to a node from `external`."""
+        _require_known(edge_type)
         if end.chunk_type == "external":
             self.document.externals[end.chunk_id] = end
         self.document.edges.append(
@@ -68,6 +76,10 @@ class Builder:
         confidence: float = 0.95, created_by: Creator = "regex", **more: Any,
     ) -> None:  # fmt: skip
         """Words that point at another document. They become an edge once that is in the library, in any order."""
+        _require_known(edge_type)
+        if not isinstance(target, Target):
+            raise TypeError(f"the target is {target!r}, and must be a kg.Target")
+        target = target if target.family else replace(target, family=self._family)
         more |= {"confidence": confidence, "created_by": created_by}
         self.document.references.append(
             Reference(chunk.chunk_id, words, evidence[:MAX_EVIDENCE], target, edge_type, **more)
@@ -128,3 +140,8 @@ class Builder:
         if chunk.title and chunk.text.startswith(chunk.title) and not self._is_label(chunk):
             return [chunk.title, *sentences(chunk.body)]
         return sentences(chunk.text)
+
+
+def _require_known(edge_type: str) -> None:
+    if edge_type not in EDGE_TYPES:
+        raise ValueError(f"there is no edge type {edge_type!r}; use one of: {', '.join(EDGE_TYPES)}")

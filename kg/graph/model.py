@@ -16,7 +16,10 @@ _MOST_NAMESAKES = 20
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What a reference names: a document, and perhaps a heading, a division or a range of fields in it."""
+    """What a reference names: a document, and perhaps a heading, a division or a range of fields in it.
+
+    `year` chooses among its editions. `family` is a `doc_type` of the family that resolves it, if that is another.
+    """
 
     doc_id: str
     kind: str = ""  # "box" or "line"
@@ -26,7 +29,6 @@ class Target:
     division: str = ""  # "chapter 4", "Part II"
     doc_type: str = ""
     year: int = 0
-    # The name of the family that resolves it.
     family: str = ""
 
 

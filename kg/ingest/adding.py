@@ -1,6 +1,7 @@
 """Add files: skip what is unchanged, and write each of the rest whole."""
 
 import contextlib
+import pickle
 import threading
 import uuid
 from collections.abc import Callable
@@ -34,6 +35,8 @@ def add_files(
     store: Store, found: FoundFiles, given: Given, report: AddReport,
     password: Password, progress: Progress, ray: str | None,
 ) -> None:  # fmt: skip
+    # If the families cannot be sent to the workers, this says so before anything is changed.
+    pickle.dumps(store.families)
     with store.writing(create=True) as write, _workers(store.embedder(write.record), store.families, ray) as workers:
         chunking, graph = given.chunking(write.record), write.graph
         store.connection.update_record(chunk_size=chunking.size, chunk_overlap=chunking.overlap)

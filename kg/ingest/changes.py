@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import re
 import shutil
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
@@ -14,7 +13,7 @@ from kg.family import Families
 from kg.ingest.files import FoundFiles, content_digest, read_source
 from kg.retrieval.filters import ATTRIBUTES
 from kg.rules import rules_version
-from kg.schema import Metadata, Stated
+from kg.schema import REVISION, Metadata, Stated
 from kg.store.catalog import Catalog
 from kg.store.properties import WITH_OCR, Entry, File, text_key
 from kg.store.record import Record
@@ -53,7 +52,7 @@ def checked_identity(families: Families, **given: str | int | None) -> dict[str,
     doc_id, revision, doc_type = Stated(**stated)
     if doc_id and not (match_key(doc_id) and len(doc_id) <= _MOST_ID_CHARACTERS):
         raise QueryError(f"The doc_id must have a letter or a digit, and at most {_MOST_ID_CHARACTERS} characters.")
-    if not re.fullmatch(r"(?:[12][0-9]{3}(?:-(?:0[1-9]|1[0-2]))?)?", revision):
+    if not REVISION.fullmatch(revision):
         raise QueryError(f"The revision is {revision!r}; give a year such as 2024, or a month such as 2024-03.")
     if doc_type and doc_type not in families.stated_types:
         raise QueryError(f"The doc_type is {doc_type!r}; use one of: {', '.join(families.stated_types)}.")

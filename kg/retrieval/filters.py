@@ -15,7 +15,7 @@ from kg.errors import QueryError
 from kg.family import family_of
 from kg.retrieval.query import Query
 from kg.schema import Concept, Metadata, year_of
-from kg.store.editions import is_dated
+from kg.store.editions import has_editions, is_dated
 from kg.store.index import Facet, Index
 from kg.store.properties import Entry
 from kg.text.plain import match_key
@@ -133,9 +133,9 @@ def _matching(library: list[Candidate], key: str, wanted: Any) -> list[Candidate
 
 
 def goes_by(doc_id: str, doc_type: str, name: str) -> bool:
-    """Whether a name is a document's id, or its name as printed with or without what follows in brackets."""
-    printed = family_of(doc_type).display_name(doc_id)
-    return match_key(name) in map(match_key, (doc_id, printed, printed.partition(" (")[0]))
+    """Whether a name is a document's id, a name for queries, or as printed with or without what is in brackets."""
+    printed, typed = family_of(doc_type).display_name(doc_id), family_of(doc_type).query_names(doc_id, ())
+    return match_key(name) in map(match_key, (doc_id, printed, printed.partition(" (")[0], *typed))
 
 
 def _is_named(key: str, value: str, wanted: str) -> bool:
@@ -181,7 +181,7 @@ def _lasts_until(index: Index, facet: Facet, date: str) -> bool:
     entry, revision = facet.entry, facet.values["revision"]
     if revision > f"{date}-99":
         return False
-    if revision.startswith(date) or not family_of(entry.root).has_editions:
+    if revision.startswith(date) or not has_editions(entry):
         return revision.startswith(date)
     return revision in ("", date[:4]) or len(revision) > 4 or index.editions.publication(entry) is not None
 

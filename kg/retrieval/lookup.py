@@ -31,6 +31,8 @@ class Step:
 
 def chunk(index: Index, name: str | Chunk) -> Chunk:
     chunk_id = name.chunk_id if isinstance(name, Chunk) else name
+    if not isinstance(chunk_id, str):
+        raise QueryError(f"A {type(name).__name__} is not a chunk; give a chunk or its id, such as `hit.chunk_ids[0]`.")
     if (found := index.chunk(chunk_id)) is None:
         raise NotFoundError(f"There is no chunk {chunk_id!r}; take an id from a hit or from a document's outline.")
     return found

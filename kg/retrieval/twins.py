@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from kg.family import family_of
 from kg.retrieval.filters import Selection
 from kg.schema import Chunk
+from kg.store.editions import has_editions
 from kg.store.index import Index
 
 
@@ -44,7 +44,7 @@ class Twins:
 def _edition_marks(index: Index, selection: Selection) -> np.ndarray:
     """A number for each facet, which keeps apart the editions of one document when several are searched."""
     revisions: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for root in (facet.entry.root for facet in selection.facets if family_of(facet.entry.root).has_editions):
+    for root in (facet.entry.root for facet in selection.facets if has_editions(facet.entry)):
         revisions[root.doc_id, root.doc_type].add(root.revision)
     if all(len(found) == 1 for found in revisions.values()):
         return np.zeros(len(index.facets), np.int64)

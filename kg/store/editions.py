@@ -12,8 +12,13 @@ from kg.store.properties import Entry
 _LEAST_SHARE, _FEW_CHUNKS = 0.25, 5
 
 
+def has_editions(entry: Entry) -> bool:
+    """What is stored decides too, so that an old edition stays out of a search that was not given its family."""
+    return family_of(entry.root).has_editions or entry.publication is not None
+
+
 def is_dated(entry: Entry) -> bool:
-    return family_of(entry.root).has_editions and bool(entry.root.revision)
+    return has_editions(entry) and bool(entry.root.revision)
 
 
 class Editions:

@@ -187,7 +187,7 @@ class Graph:
             self._db.write(_THEN.join(steps), **parameters)
 
     def mark_outdated(self) -> None:
-        self._db.write("MATCH (c:Chunk {_root: 1}) WHERE c._rules <> '' SET c._rules = 'outdated'")
+        self._in_new_epoch().write("MATCH (c:Chunk {_root: 1}) WHERE c._rules <> '' SET c._rules = 'outdated'")
 
     def stage(self, vectors: Vectors) -> None:
         self._set([{"chunk_id": name, "_staged": list(embedded)} for name, embedded in vectors.items()])

@@ -1,15 +1,18 @@
 """A chunk's vectors as the store keeps them, with no text embedded twice."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from kg.family import family_of
 from kg.models.embedder import Embedder
 from kg.schema import Chunk
-from kg.store.graph import Graph
 from kg.store.passages import embedded_texts
 from kg.store.properties import Embedded, Vectors, chunk_from, text_key, vectors_text
 from kg.store.record import ModelName
 from kg.store.store import Store, Write
+
+if TYPE_CHECKING:
+    from kg.store.graph import Graph
 
 
 def embed_chunks(
@@ -38,7 +41,7 @@ def embed_chunks(
     return {name: Embedded(key, known[key]) for name, key in keys.items()}, len(flat)
 
 
-def code_vectors(chunks: Iterable[Chunk], embedder: Embedder | None, graph: Graph) -> Vectors:
+def code_vectors(chunks: Iterable[Chunk], embedder: Embedder | None, graph: "Graph") -> Vectors:
     code = [chunk for chunk in chunks if family_of(chunk).is_code]
     if not embedder or not code:
         return {}

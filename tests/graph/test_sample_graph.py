@@ -54,7 +54,7 @@ def test_every_edge_has_its_evidence(sample):
     edges = sample.edges()
     assert edges.source_evidence.str.len().min() > 0
     assert edges.edge_id.is_unique
-    assert set(edges.created_by) == {"structure", "link", "spacy"}
+    assert set(edges.created_by) == {"structure", "link", "spacy", "regex"}
     assert edges.confidence.between(0.5, 1).all()
 
 

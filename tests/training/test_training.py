@@ -80,7 +80,7 @@ def test_a_servers_other_clients_get_the_model(trained, server_url, tmp_path, mo
         assert ranking(other) == expected
 
 
-@pytest.mark.parametrize(("step", "embedder"), [("update_chunks", DEFAULT_EMBEDDER), ("unstage", SMALL_EMBEDDER)])
+@pytest.mark.parametrize(("step", "embedder"), [("stage", DEFAULT_EMBEDDER), ("unstage", SMALL_EMBEDDER)])
 def test_embedding_that_is_cut_short_is_all_or_nothing(orchard, monkeypatch, step, embedder):
     original = getattr(Graph, step)
 
@@ -110,7 +110,7 @@ def test_too_few_questions_are_refused_before_the_work(sample, tmp_path):
 def test_only_a_clear_gain_wins():
     def verdict(gains, recall=0.0):
         table = {
-            name: validation.Change(figure([0]), figure([0]), figure(values))
+            name: validation.Comparison(figure([0]), figure([0]), figure(values))
             for name, values in (("mrr", gains), ("recall@10", [recall]))
         }
         return validation.objection(table, len(gains))

@@ -22,7 +22,7 @@ _HEADING_IN = re.compile(
     r"(?:the )?(?:current |\d{4} )?(?:(?:General )?[Ii]nstructions for )?$"
 )
 _NAMES_THE_IRS = re.compile(r"\bIRS\b|\birs\.gov\b|Internal Revenue")
-_SPEAKS_OF_TAX = re.compile(r"\btax(?:es|able|payers?)?\b", re.I)
+_SPEAKS_OF_TAX = re.compile(r"\b(?:income tax|tax (?:return|year)|taxpayer)", re.I)
 # Any office may have a Form 27 or a Publication 12.
 _COMMON_NAME = re.compile(r"(?:Pub\. )?\d\d?")
 
