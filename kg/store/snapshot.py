@@ -175,7 +175,8 @@ class Snapshot:
 
     def edges_at(self, chunk_id: str) -> list[Edge]:
         """In either direction, and only those between chunks of files."""
-        return self._edges("(start = ?1 OR end = ?1) AND type NOT IN ('external_ref', 'derived_from')", chunk_id)
+        wanted = "type NOT IN ('external_ref', 'derived_from')"
+        return self._edges(f"(start = ? OR end = ?) AND {wanted}", chunk_id, chunk_id)
 
     def edges_made_by(self, document: int, key: str) -> list[Edge]:
         """A document's edges to the documents of one key, or with "" those that it settled alone."""
