@@ -151,7 +151,7 @@ def oddity(shared):
         ("fake-bold-duplicates", "ANHUI ANLI ARTIFICIAL LEATHER CO.,LTD."),
         ("google-docs-export", "Example document\nBeautiful is better than ugly."),
         ("ligatures", "Does 'flag' have a ligature?\nDoes 'flag' have a ligature?"),
-        ("owner-password-only", "Investment Home Loan Interest Rates\n002-842 090419\nLoan Type | Principal"),
+        ("owner-password-only", "Investment Home Loan Interest Rates\nLoan Type | Principal"),
         ("rotated-table", "\nState / Territory | Permit | Handgun"),
         ("rtl-arabic", "حَبيبي habibi"),
         (
