@@ -10,8 +10,8 @@ import httpx
 from timing import KG, median_seconds, output, seconds
 
 import kg
-from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
-from kg.models.catalog import load_embedder, load_reranker
+from kg.models import DEFAULT_EMBEDDER
+from kg.models.catalog import load_embedder
 
 CYPHER = "MATCH (a)-[:INCLUDES]->(b) RETURN count(*)"
 
@@ -19,7 +19,6 @@ CYPHER = "MATCH (a)-[:INCLUDES]->(b) RETURN count(*)"
 def warm(library: kg.Library) -> None:
     """Load the models, and empty the caches that an earlier store's searches left in them."""
     library.warm_up()
-    load_reranker(DEFAULT_RERANKER).forget()
     load_embedder(DEFAULT_EMBEDDER).query.cache_clear()
 
 

@@ -1,4 +1,4 @@
-"""Train on a copy of a store with each named recipe, and measure labelled questions before and after.
+"""Train both sides on a copy of a store with each named recipe, and measure labelled questions before and after.
 
 python benchmarks/training.py STORE QUESTIONS FOLDER RECIPE...
 
@@ -17,14 +17,14 @@ from kg.evaluation.metrics import figure, score
 from kg.evaluation.questions import Retrieved, read_questions
 from kg.schema import BUDGET_WORDS
 
-ALONE = kg.Recipe(mix="questions", negatives=[], epochs=1, minutes=600)
+ALONE = kg.Recipe(sides="both", mix="questions", negatives=[], epochs=1, minutes=600)
 RECIPES = {
-    "default": kg.Recipe(),
+    "default": kg.Recipe(sides="both"),
     "questions": ALONE,
     "graph": replace(ALONE, mix="graph", size=50_000),
     **{kind: replace(ALONE, negatives=[kind]) for kind in ("distant", "near", "same_topic")},
 }
-SEARCHES = {"vectors": {"lexical": False, "rerank": False, "expand": False}, "full": {}}
+SEARCHES = {"vectors": {"lexical": False, "expand": False}, "full": {}}
 
 
 def measure(library: kg.Library, questions: Path, search: str) -> list[dict[str, float]]:

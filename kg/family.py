@@ -5,6 +5,7 @@ import pkgutil
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from kg.errors import QueryError
@@ -33,23 +34,28 @@ class Family:
         formats: By suffix, any formats that it brings. One with no reader is read by this family alone.
         can_be_stated: Whether a user may state a file's `doc_id`, `revision` and `doc_type`.
         is_prose: Whether its text is made of sentences, in which every family may look for references.
+        is_named_in_words: Whether a query may name a document by its title, its parties or its file's name.
         is_code: Whether a store's embedder for code is used on it.
         has_editions: Whether a later revision takes the place of an earlier in a search. See `publication`.
         is_entered_by_edges: Whether a search follows an edge to a whole document, to its best passages.
         parted_by: The attributes that tell apart the things in one file, such as posts. A hit never joins two.
-        penalties: What a passage's score loses for a value of an attribute, in standard deviations.
+        lookalikes: Pairs of an attribute and a value, of passages that resemble a question more than they answer it.
         least_twin_words: Two passages with equal text give one hit if they have this many words.
+        query_adapter: A file of `kg train`'s, which adapts queries to its documents if the store has that model.
+        kind_in_words: What a language model is told that its documents are, when it rewords a query for them.
         context_focus: What a language model is told to say of a chunk, to help a search find it.
     """
 
     doc_types: tuple[str, ...] = ("document",)
     version = "1"
     formats: Mapping[str, Format] = {}
-    can_be_stated = is_prose = True
+    can_be_stated = is_prose = is_named_in_words = True
     is_code = has_editions = is_entered_by_edges = False
     parted_by: tuple[str, ...] = ()
-    penalties: Mapping[tuple[str, str], float] = {}
+    lookalikes: frozenset[tuple[str, str]] = frozenset()
     least_twin_words = 8
+    query_adapter: Path | None = None
+    kind_in_words = ""
     context_focus = "say what it is about and where it stands in the document"
 
     def outline(self, content: Content) -> Outline | None:
@@ -118,8 +124,8 @@ class Family:
         """Whether a chunk only names a field, as on a form, and so explains nothing."""
         return False
 
-    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[tuple[float, Chunk]]:
-        """Chunks that are needed with a match though no edge says so, each with its pull. `beside(1)` is the next."""
+    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[Chunk]:
+        """Chunks that may be needed with a match though no edge says so. `beside(1)` is the next."""
         return []
 
     def whole_of(self, chunk: Chunk) -> str | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from kg.concepts.build import refresh_concepts
 from kg.display import export, notebook, pages
 from kg.display.drawing import Drawing, neighbourhood_drawing
+from kg.errors import QueryError
 from kg.evaluation.check import Check, check
 from kg.families import BUILT_IN
 from kg.family import Families, Family
@@ -18,9 +19,8 @@ from kg.ingest import reembedding
 from kg.ingest import run as ingest
 from kg.ingest.changes import Given, checked_identity, checked_metadata
 from kg.ingest.files import as_list
+from kg.ingest.glossary import change_glossary
 from kg.ingest.report import AddReport
-from kg.models.cache import model_name
-from kg.models.catalog import load_embedder
 from kg.models.claude_settings import Claude
 from kg.retrieval import lookup, walking
 from kg.retrieval.concepts import all_concepts
@@ -28,8 +28,21 @@ from kg.retrieval.context import Context, as_context
 from kg.retrieval.experimental.steering import ConceptMode
 from kg.retrieval.filters import Where
 from kg.retrieval.lookup import Shown, Step
+from kg.retrieval.query import other_wordings
 from kg.retrieval.search import Options, Searchers
-from kg.schema import BUDGET_WORDS, Chunk, Concept, Hit, Metadata, Password, PathLike, Progress, Results, no_progress
+from kg.schema import (
+    BUDGET_WORDS,
+    MAX_HIT_WORDS,
+    Chunk,
+    Concept,
+    Hit,
+    Metadata,
+    Password,
+    PathLike,
+    Progress,
+    Results,
+    no_progress,
+)
 from kg.store.location import absolute, locate
 from kg.store.store import Store
 from kg.text.tables import table_of
@@ -108,32 +121,46 @@ class Library:
         return ingest.remove(self._store, as_list(paths))
 
     def search(
-        self, query: str, k: int = 10, *, where: Where | None = None, expand: bool | Literal["pagerank"] = True,
-        lexical: bool = True, rerank: bool | str = True, instruction: str = "", code_instruction: str = "",
-        concepts: ConceptMode = "beside", hyde: Claude | None = None,
+        self, query: str, k: int = 10, *, also: Iterable[str] | None = None, rewrite: Claude | None = None,
+        where: Where | None = None, per_document: int | None = None, expand: bool | Literal["pagerank"] = True,
+        lexical: bool = True, rerank: bool | str | None = None, instruction: str = "", code_instruction: str = "",
+        concepts: ConceptMode = "beside", hyde: Claude | None = None, merge_words: int = MAX_HIT_WORDS,
     ) -> Results:  # fmt: skip
         """The `k` passages that a question needs most, as a list of `Hit`s with the best first.
 
+        The list's `confidence` and `likely_answered` say whether the library seems to hold an answer.
+
         Args:
+            also: One to three other wordings of the query, in the documents' terms. They help more than anything else.
+            rewrite: A `kg.Claude` that is sent the query, and writes such wordings.
             where: Filters, each a value or a list: `{"doc_id": "W-2", "year": 2021}`. The keys are doc_id, doc_type,
                 revision, year, source, level, section_type and your metadata's. `"revision": "all"` adds old editions.
-            expand: Follow the graph's edges from the best matches. "pagerank" does so by a random walk.
+            per_document: The most hits to take from one file.
+            expand: Follow the graph's edges from the best matches. "pagerank" weighs them by a random walk.
             lexical: Match words and the names of documents and fields, as well as vectors.
-            rerank: Read the best passages again with a cross-encoder: the default one, or the one named.
+            rerank: Read the best passages again with a cross-encoder: True for the usual one, or a model's name.
             instruction, code_instruction: Words that the reranker reads before the query, for text and for code.
+                They turn it on.
             concepts: "beside" only lists those that match, in `results.concepts`. "merge" raises their sources a
                 little, "sources" puts those first, and "route" also what stands under them.
-            hyde: A `kg.Claude` that is sent a complex query, and imagines a passage to search near.
+            hyde: A `kg.Claude` that is sent the query, and imagines an answer to search for as one more wording.
+            merge_words: Neighbouring chunks become one hit up to so many words. With 0, each hit is one chunk.
         """
-        options, imagined = Options(expand, lexical, rerank, instruction, code_instruction, concepts), ""
-        if hyde:
-            from kg.retrieval.experimental.hyde import imagined_passage
+        options = Options(expand, lexical, rerank, instruction, code_instruction, concepts, per_document, merge_words)
+        texts, notes = [query, *other_wordings(query, also)], []
+        if rewrite or hyde:
+            from kg.generation.rewording import written_wordings
 
-            imagined = imagined_passage(self._store, hyde, query)
-        return self._read(lambda index: self._searcher_for(index).search(query, k, where or {}, options, imagined))
+            written = written_wordings(self._store, query, rewrite, hyde)
+            texts, notes = texts + written.texts, written.notes
+        results = self._read(lambda index: self._searcher_for(index).search(texts, k, where or {}, options))
+        results.notes += notes
+        return results
 
     def search_many(self, queries: Iterable[str], k: int = 10, **options: Any) -> list[Results]:
-        """Each query's results. `options` are those of `search`."""
+        """Each query's results. `options` are those of `search`, but for `also`, which belongs to one query."""
+        if options.get("also"):
+            raise QueryError("`also` rewords one query; call `search` for each, or give `rewrite`.")
         return [self.search(query, k, **options) for query in ([queries] if isinstance(queries, str) else queries)]
 
     def context(self, query: str, budget: int = 2000, **options: Any) -> Context:
@@ -141,6 +168,8 @@ class Library:
 
         `options` are those of `search`.
         """
+        # Or the best hit might grow too long for a small budget, and be left out.
+        options.setdefault("merge_words", min(MAX_HIT_WORDS, max(0, budget) // 3))
         hits = self.search(query, 10 + max(0, budget) // 100, **options)
         return self._read(lambda index: as_context(index, hits, budget, self._searcher_for(index).embedder.count))
 
@@ -151,16 +180,30 @@ class Library:
 
     def ask(
         self, question: str, claude: Claude | None = None, *, k: int = 8, where: Where | None = None,
-        dry_run: bool = False, announce: "Announce" = lambda _: None,
+        rewrite: bool = True, dry_run: bool = False, announce: "Announce" = lambda _: None,
     ) -> "Answer":  # fmt: skip
         """An answer whose `text` cites its `sources`, and was checked against them. Claude writes it, at a cost.
 
         `claude` is a `kg.Claude`, with the model and the cap. It is sent the question and `k` hits, filtered by `where`
-        as in `search`. `announce` is first given the estimate of the cost, and with `dry_run` nothing is sent.
+        as in `search`. With `rewrite`, it first rewords the question for that search. `announce` is given the estimate
+        of the cost before anything is sent, and with `dry_run` nothing is.
         """
         from kg.generation.enriching import ask
 
-        return ask(self._store, self.search(question, k, where=where), claude or Claude(), dry_run, announce)
+        def search(also: list[str]) -> Results:
+            return self.search(question, k, also=also, where=where)
+
+        return ask(self._store, question, search, claude or Claude(), rewrite, dry_run, announce)
+
+    def glossary(
+        self, add: Mapping[str, str] | PathLike | None = None, *, remove: Iterable[str] = ()
+    ) -> dict[str, str]:
+        """Your own terms, each with the documents' words for it. A query that has a term is searched with those too.
+
+        `add` is a mapping such as `{"write off": "deduct"}`, or a file with a term, a tab and its meaning on each line.
+        `remove` lists terms to take out. The whole glossary is returned.
+        """
+        return change_glossary(self._store, add, remove)
 
     def enrich(
         self, claude: Claude, *,
@@ -283,7 +326,7 @@ class Library:
         """Figures for the default search, for it without the graph, and for each of `compare`'s sets of search options.
 
         `questions` is a BEIR folder, or JSON Lines such as `{"query": "…", "evidence": [[{"quote": "…"}]]}`.
-        Evidence counts as found within `budget` words. An example of `compare` is `{"fast": {"rerank": False}}`.
+        Evidence counts as found within `budget` words. An example of `compare` is `{"slow": {"rerank": True}}`.
         """
         from kg.evaluation import comparison
         from kg.evaluation.questions import questions_for
@@ -296,19 +339,19 @@ class Library:
     def tune(
         self, questions: PathLike, *, sizes: Sequence[int] | None = None, overlaps: Sequence[int] | None = None,
         embed: bool = False, budget: int = BUDGET_WORDS, apply: bool = False, password: str | None = None,
+        progress: Progress = no_progress,
     ) -> "list[Trial]":  # fmt: skip
         """Each of some chunk `sizes` and `overlaps`, in tokens, with its figures, best first.
 
-        `questions` and `budget` are as in `evaluate`. Passages are ranked by BM25, or with `embed` by their vectors.
-        `apply` indexes the library again with the best. The files are read again, so locked ones need `password`.
+        `questions` and `budget` are as in `evaluate`. For each setting the files are indexed in a temporary store, so
+        locked ones need `password`, and a hosted embedder, which costs money, needs `embed`. `apply` indexes the
+        library itself again with the best. `progress` is as in `add`.
         """
         from kg.evaluation.questions import questions_for
-        from kg.evaluation.tuning import tune
+        from kg.evaluation.tuning import chunkings, tune
 
-        asked = questions_for(self._store, questions)[0]
-        trials = tune(
-            self._read(self._searcher_for), asked, sizes, overlaps, budget, by_embedder=embed, password=password
-        )
+        grid, asked = chunkings(sizes, overlaps), questions_for(self._store, questions)[0]
+        trials = tune(self._store, asked, grid, budget, may_spend=embed, password=password, progress=progress)
         if apply:
             files, best = [file["source"] for file in self.stats()["files"]], trials[0]
             self.add(files, password=password, chunk_size=best.chunk_size, chunk_overlap=best.chunk_overlap)
@@ -328,24 +371,28 @@ class Library:
         return pairs_of(self._store, output, recipe or Recipe(), claude, announce, progress)
 
     def train(
-        self, output: PathLike = "kg-model", recipe: Recipe | None = None, *, base: PathLike | None = None,
-        questions: PathLike | None = None, adopt: bool = True, track: PathLike | None = None,
-        claude: Claude | None = None, announce: "Announce" = lambda _: None, progress: Progress = no_progress,
+        self, output: PathLike = "kg-model", recipe: Recipe | None = None, *, train_on: PathLike | None = None,
+        base: PathLike | None = None, questions: PathLike | None = None, adopt: bool = True,
+        track: PathLike | None = None, claude: Claude | None = None, announce: "Announce" = lambda _: None,
+        progress: Progress = no_progress,
     ) -> "Training":  # fmt: skip
-        """Fine-tune the embedder, or the model `base`, into the folder `output`, and report on it.
+        """Teach the embedder how this library is asked about, write the result to the folder `output`, and report.
 
-        With `adopt`, the library takes the new model if it wins on `questions`, as in `evaluate`, or else on held-out
-        pairs. `track` is a folder to log the run to, for MLflow. The other arguments are as in `pairs`.
+        By default only queries are embedded differently afterwards. `kg.Recipe(sides="both")` tunes the whole embedder,
+        or the model `base`. `train_on` is a file of your own questions to learn from, in place of written ones.
+        With `adopt`, the library takes the result if its search then wins on `questions`, as in `evaluate`, or else on
+        held-out ones. `track` is a folder to log the run to, for MLflow. The other arguments are as in `pairs`.
         """
+        from kg.training.job import Job
         from kg.training.run import train
 
-        return train(
-            self._store, absolute(output), recipe or Recipe(), base, questions, adopt, track, claude, announce, progress
-        )
+        recipe = recipe or Recipe()
+        job = Job(absolute(output), recipe, train_on, base, questions, adopt, track, claude, announce, progress)
+        return train(self._store, job)
 
     def embed(self, model: PathLike, *, progress: Progress = no_progress) -> str:
-        """Embed the library with a model from the hub or a folder, and return its name. `progress` is as in `add`."""
-        return reembedding.adopt(self._store, load_embedder(model_name(model)), progress)
+        """Take a model from the hub or a folder, such as `train` wrote, and return its name. `progress`: see `add`."""
+        return reembedding.adopt_named(self._store, model, progress)
 
     def embed_back(self, *, progress: Progress = no_progress) -> str:
         """Undo the last `embed` or `train`, and return the embedder's name. `progress` is as in `add`."""

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, get_args
@@ -114,13 +114,6 @@ class Edge:
         return "both" if self.edge_type == "same_field" else "forward"
 
 
-class Pull(NamedTuple):
-    """How much of the gap to a match's score its neighbour makes up: along an edge, and against it."""
-
-    forward: float
-    backward: float
-
-
 @dataclass(frozen=True, slots=True)
 class Via:
     """Why a hit was returned: a direct match, or an edge followed from another chunk."""
@@ -215,19 +208,33 @@ class HeldBack:
 
 
 class Results(list[Hit]):
-    """The hits of one search, best first; the concepts that match it; and the editions that it left out."""
+    """The hits of one search, best first, and what else the search found out."""
 
     def __init__(
-        self,
-        query: str,
-        hits: list[Hit],
-        concepts: list[Concept] | None = None,
-        held_back: list[HeldBack] | None = None,
-    ) -> None:
+        self, query: str, hits: list[Hit], concepts: list[Concept] | None = None,
+        held_back: list[HeldBack] | None = None, *, confidence: float = 0.0, also: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> None:  # fmt: skip
         super().__init__(hits)
         self.query = query
         self.concepts = concepts or []
         self.held_back = held_back or []
+        # From 0 to 1: how likely it is that the hits hold an answer. It can be compared between searches.
+        self.confidence = confidence
+        # The query's other wordings that were searched for.
+        self.also = list(also)
+        # Sentences for the user: a word that was taken as misspelt, or a rewording that failed.
+        self.notes = list(notes)
+
+    @property
+    def likely_answered(self) -> bool:
+        return self.confidence >= 0.5
+
+    @property
+    def doubt(self) -> str:
+        """A sentence for a reader if there are hits that probably hold no answer, and otherwise ""."""
+        doubt = f"The library may not hold the answer (confidence {self.confidence:.2f})."
+        return doubt if self and not self.likely_answered else ""
 
 
 def document_of(chunk_id: str) -> str:

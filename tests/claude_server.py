@@ -26,6 +26,8 @@ def agreeable(kind, data):
         return {"findings": [{"claim": claim["claim"], **agreed} for claim in data["claims"]], "omissions": []}
     if kind == "Contexts":
         return {"contexts": [{"chunk": at, "context": "Part of an orchard text."} for at in data["write_for_chunks"]]}
+    if kind == "Queries":
+        return {"queries": [data["question"].lower()]}
     if kind == "Choice":
         return {"target": 1, "relation": "see_also", "evidence": data["words"]}
     return {"repairs": []}

@@ -1,11 +1,15 @@
 """Floors under the figures in docs/benchmarks.md, on real documents."""
 
+import json
 import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-from support import build, read, score
+from support import ROOT, build, read, score
+
+import kg
 
 
 def test_the_dividend_forms_boxes(core):
@@ -29,8 +33,8 @@ def test_the_dividend_forms_boxes(core):
 def test_search_finds_the_evidence_and_more_with_the_graph(core_store, shared):
     arguments = "score_search.py", shared / "labels/irs-questions.jsonl", "--store", core_store
     with_graph, without = score(*arguments), score(*arguments, "--options", '{"expand": false}')
-    assert with_graph["found"] >= 0.85
-    assert with_graph["found"] > without["found"]
+    assert with_graph["found"] >= 0.9
+    assert with_graph["ndcg@10"] > without["ndcg@10"]
 
 
 def test_the_graph_matches_the_labels(core_store, shared):
@@ -111,3 +115,23 @@ def test_years_of_one_form_never_mix(core_store, shared, tmp_path):
             assert hits and all(hit.revision == forms[hit.doc_id] for hit in hits)
         revisions = {hit.revision for hit in library.search("2021 Schedule D line 21", k=20)}
         assert "2021" in revisions and revisions <= {"2019", "2021"}
+
+
+def test_everyday_questions_are_found_and_unanswerable_ones_flagged(shared, tmp_path):
+    labels, store = shared / "labels", tmp_path / "more.kg"
+    with kg.open(store) as library:
+        library.add(shared / "corpus/irs/more" / name for name in (labels / "irs-more-files.txt").read_text().split())
+    questions = labels / "irs-more-questions.jsonl"
+    assert score("score_search.py", questions, "--store", store)["found"] >= 0.83
+    reworded = score("score_search.py", questions, "--store", store, "--rewrites", labels / "irs-more-rewrites.jsonl")
+    assert reworded["found"] >= 0.96 and reworded["mrr"] >= 0.93
+    abstention = score("score_abstention.py", questions, labels / "irs-more-unanswerable.jsonl", "--store", store)
+    assert abstention["auc"] >= 0.86 and abstention["kept"] >= 0.9
+
+
+def test_the_training_questions_still_point_at_their_passages(core):
+    places = {(Path(data["source"]).name, name.partition(":")[2]) for name, data in core.graph.nodes(data=True)}
+    sources = {source for source, _ in places}
+    lines = (line for path in (ROOT / "data/tax-questions").iterdir() for line in path.read_text().splitlines())
+    asked = [(row["source"], row["chunk"]) for row in map(json.loads, lines) if row["source"] in sources]
+    assert len(asked) > 1000 and sum(place in places for place in asked) > 0.95 * len(asked)

@@ -1,9 +1,9 @@
-"""The limits that the web API and the MCP server share, since neither's caller is the library's owner."""
+"""The replies that the interfaces share, with limits for a caller who is not the library's owner."""
 
 import itertools
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import kg
@@ -11,6 +11,24 @@ import kg
 MOST_HITS = 100
 CYPHER_SECONDS, MOST_ROWS = 5, 1000
 _MOST_COUNTED = 100_000
+
+
+@dataclass
+class Found:
+    query: str
+    # The other wordings that were searched for.
+    also: list[str]
+    confidence: float
+    likely_answered: bool
+    notes: list[str]
+    hits: list[kg.Hit]
+    concepts: list[kg.Concept]
+    held_back: list[kg.HeldBack]
+
+
+def found(results: kg.Results) -> Found:
+    facts = {field.name: getattr(results, field.name) for field in fields(Found) if field.name != "hits"}
+    return Found(hits=results, **facts)
 
 
 @dataclass

@@ -17,6 +17,7 @@ from kg.app.commands.embed import embed
 from kg.app.commands.evaluate import evaluate
 from kg.app.commands.export import export
 from kg.app.commands.fetch import fetch
+from kg.app.commands.glossary import glossary
 from kg.app.commands.mcp import mcp
 from kg.app.commands.pairs import pairs
 from kg.app.commands.remove import remove
@@ -32,8 +33,8 @@ from kg.errors import KgError, QueryError
 _HELP = "Turn cross-referential documents into a typed graph, and search it."
 app = typer.Typer(help=_HELP, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS = (
-    add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch, tune, pairs, train, embed, serve,
-    mcp,
+    add, remove, search, ask, concepts, show, stats, check, cypher, export, fetch, glossary, tune, pairs, train,
+    embed, serve, mcp,
 )  # fmt: skip
 for command in _COMMANDS:
     app.command()(command)

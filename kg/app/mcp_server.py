@@ -43,13 +43,22 @@ def make_server(library: kg.Library) -> MCPServer:
 
     @tool
     def search(
-        query: str, k: Annotated[int, Field(ge=1, le=answers.MOST_HITS)] = 8, where: dict[str, Any] | None = None
-    ) -> Reply:
-        """Find the passages that a question needs, word for word. `where` filters: {"doc_id": "W-2", "year": 2024}."""
-        results = library.search(query, k, where=where)
+        query: str, also: list[str] | None = None, k: Annotated[int, Field(ge=1, le=answers.MOST_HITS)] = 8,
+        where: dict[str, Any] | None = None, per_document: int | None = None,
+    ) -> Reply:  # fmt: skip
+        """Find the passages that a question needs, word for word.
+
+        Give the user's own words as `query`. Always give `also` too: one to three rewordings in the terms that the
+        documents would use, one for each part of the answer. They find far more. For "backdoor roth", give
+        ["nondeductible IRA contribution", "conversion to a Roth IRA"].
+        `where` filters: {"doc_id": "W-2", "year": 2024}. `per_document` limits the hits from one file, to compare many.
+        If `likely_answered` is false, the library may not hold the answer: try other wordings, or say so.
+        """
+        results = library.search(query, k, also=also, where=where, per_document=per_document)
         concepts = [{"title": concept.title, "id": concept.chunk_id} for concept in results.concepts]
         held_back = held_back_note(results.held_back, 'give where={"revision": "all"}')
-        return {"hits": [_hit(hit) for hit in results], "concepts": concepts, "held_back": held_back}
+        reply: Reply = {name: getattr(results, name) for name in ("confidence", "likely_answered", "notes")}
+        return reply | {"hits": [_hit(hit) for hit in results], "concepts": concepts, "held_back": held_back}
 
     @tool
     def read_chunk(chunk_id: str) -> Reply:

@@ -25,6 +25,7 @@ BatchOption = Annotated[bool, _for_claude("--batch", help="Use Message Batches: 
 JobOption = Annotated[list[str] | None, _for_claude("--job", help=_JOB_HELP)]
 ConfidenceOption = Annotated[float, _for_claude("--min-confidence", help="Ask about references less sure than this.")]
 LlmJobsOption = Annotated[bool, _for_claude("--llm", help="Then send the library's text to Claude for its jobs.")]
+RewriteOption = Annotated[bool, _for_claude(help="Have Claude reword the question for the search.")]
 LlmQuestionsOption = Annotated[bool, _for_claude("--llm", help="Send the passages to Claude, to write the questions.")]
 
 WhereOption = Annotated[list[str] | None, Option("--where", "-w", help="KEY=VALUE, such as doc_id=W-2 or year=2021.")]
@@ -77,7 +78,7 @@ def claude(**settings: Any) -> Claude:
     return Claude(api_key=os.environ.get("KG_API_KEY") if settings.get("base_url") else None, **settings)
 
 
-def claude_if(llm: bool, **settings: Any) -> Claude | None:
+def claude_if(llm: bool, switch: str = "--llm", **settings: Any) -> Claude | None:
     if not llm and any(settings.get(name) for name in ("base_url", "bedrock", "batch")):
-        raise QueryError("--batch, --base-url and --bedrock are for Claude; add --llm.")
+        raise QueryError(f"--batch, --base-url and --bedrock are for Claude; add {switch}.")
     return claude(**settings) if llm else None

@@ -38,7 +38,8 @@ def _results(results: Results) -> str:
     hits = (_hit(hit, f"{rank}. ") for rank, hit in enumerate(results, 1))
     note = held_back_note(results.held_back, 'give where={"revision": "all"}')
     held_back = [f'<p style="{_SMALL}">{escape(note)}</p>'] if note else []
-    return "".join([*map(_concept, results.concepts[:1]), *hits, *held_back]) or "Nothing was found."
+    notes = [f"<p><b>{escape(text)}</b></p>" for text in (*results.notes, results.doubt) if text]
+    return "".join([*notes, *map(_concept, results.concepts[:1]), *hits, *held_back]) or "Nothing was found."
 
 
 def _hit(hit: Hit, rank: str = "") -> str:

@@ -1,7 +1,7 @@
 """Run the questions under several configurations of the search."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 from kg.errors import QueryError
 from kg.evaluation.metrics import METRICS, Figure, figure, require_budget, score
 from kg.evaluation.questions import Question, Retrieved
-from kg.retrieval.search import OPTIONS
-from kg.schema import Results
+from kg.retrieval.search import OPTIONS, Options, Searcher
+from kg.schema import Hit, Results
 
 DEPTH = 40
 ALWAYS: dict[str, dict[str, Any]] = {"default": {}, "no graph": {"expand": False}}
@@ -47,7 +47,7 @@ def compare(
 ) -> list[Evaluation]:
     """`forget` empties the models' caches, so that no configuration is timed on another's work."""
     chosen = {**ALWAYS, **configurations, **ALWAYS}
-    if unknown := {name for options in chosen.values() for name in options} - {*OPTIONS, "where", "hyde"}:
+    if unknown := {name for options in chosen.values() for name in options} - {*OPTIONS, "where", "rewrite", "hyde"}:
         raise QueryError(f"Search has no option {min(unknown)!r}; use any of: {', '.join(OPTIONS)}.")
     require_budget(budget)
     for options in chosen.values():
@@ -61,11 +61,20 @@ def compare(
             started = time.perf_counter()
             hits = search(question.query, DEPTH, **options)
             seconds.append(time.perf_counter() - started)
-            passages = [Retrieved(h.source, h.text, h.section_type, str(h.metadata.get("record_id", ""))) for h in hits]
-            rows.append(score(question, passages, budget))
+            rows.append(score(question, retrieved(hits), budget))
         default = default or rows
         evaluations.append(_summed(name, questions, rows, default, seconds, absent))
     return evaluations
+
+
+def retrieved(hits: Iterable[Hit]) -> list[Retrieved]:
+    return [Retrieved(hit.source, hit.text, hit.section_type, str(hit.metadata.get("record_id", ""))) for hit in hits]
+
+
+def scores_of(searcher: Searcher, questions: list[Question], budget: int) -> Rows:
+    """Of the default search."""
+    searches = (searcher.search([question.query], DEPTH, {}, Options()) for question in questions)
+    return [score(question, retrieved(hits), budget) for question, hits in zip(questions, searches, strict=True)]
 
 
 def _summed(

@@ -1,6 +1,5 @@
 """Read questions from a JSON Lines file or a BEIR folder."""
 
-import contextlib
 import csv
 import functools
 import re
@@ -15,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from kg.errors import QueryError, UnreadableFileError
 from kg.schema import Chunk, PathLike
 from kg.store.store import Store
-from kg.text.plain import decode, json_lines, match_key
+from kg.text.plain import json_lines, match_key, text_of
 
 _SHAPE = '{"query": "…", "evidence": [[{"quote": "…"}]]}'
 _COLUMNS = ("query-id", "corpus-id", "score")
@@ -100,19 +99,9 @@ def unanswerable(questions: list[Question], chunks: list[Chunk]) -> list[str]:
     return [question.id for question, needs in zip(questions, met, strict=True) if not all(needs)]
 
 
-@contextlib.contextmanager
-def _text_of(path: Path) -> Iterator[str]:
-    try:
-        yield decode(path.read_bytes())
-    except OSError as error:
-        raise UnreadableFileError(f"{path}: it cannot be read ({error.strerror}); check the path") from error
-    except UnreadableFileError as error:
-        raise UnreadableFileError(f"{path}: {error}") from error
-
-
 def _listed(path: Path) -> list[Question]:
     questions = []
-    with _text_of(path) as text:
+    with text_of(path) as text:
         for number, row in json_lines(text):
             try:
                 questions.append(Question.model_validate({"id": number} | row))
@@ -129,7 +118,7 @@ def _cells(text: str) -> Iterator[list[str]]:
 
 def _beir(folder: Path) -> list[Question]:
     needs: dict[str, list[list[Evidence]]] = defaultdict(list)
-    with _text_of(folder / "qrels/test.tsv") as text:
+    with text_of(folder / "qrels/test.tsv") as text:
         rows = [(number, row) for number, row in enumerate(_cells(text), 1) if any(row)]
         header = [name.lower() for name in rows[0][1]] if rows else []
         has_header = set(_COLUMNS) <= set(header)
@@ -142,7 +131,7 @@ def _beir(folder: Path) -> list[Question]:
                 raise UnreadableFileError(f"line {number} reads {row}; {advice}")
             if float(grade) > 0:
                 needs[query].append([Evidence(record_id=record, grade=float(grade))])
-    with _text_of(folder / "queries.jsonl") as text:
+    with text_of(folder / "queries.jsonl") as text:
         asked = {str(row.get("_id")): str(row.get("text") or "").strip() for _, row in json_lines(text)}
         if absent := [name for name in needs if not asked.get(name)]:
             raise UnreadableFileError(f"it has no text for query {absent[0]}, which test.tsv lists; add it")

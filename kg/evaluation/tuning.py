@@ -1,31 +1,25 @@
-"""Try chunk sizes and overlaps on a library's own files, without changing the store."""
+"""Try chunk sizes and overlaps: index the library's files in a temporary store, and score the search on that."""
 
-import functools
-from collections.abc import Callable, Iterable, Sequence
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import bm25s  # type: ignore[import-untyped]
-import numpy as np
-
 from kg.errors import QueryError, UnreadableFileError
-from kg.evaluation.metrics import METRICS, Figure, figure, require_budget, score
-from kg.evaluation.questions import Question, Retrieved
-from kg.extraction.blocks import Outline
-from kg.extraction.chunker import Chunker, Chunking
-from kg.family import Families
-from kg.ingest.files import read_source
-from kg.ingest.reading import read_outline
-from kg.models.embedder import Embedder
-from kg.retrieval.ranking import best_rows
-from kg.retrieval.search import Searcher
-from kg.store.passages import parts, passages
-from kg.text.terms import terms
-
-_DEPTH = 60
-
-# Passages to a row of scores for each question.
-Scorer = Callable[[list[str]], Iterable[np.ndarray]]
+from kg.evaluation.comparison import scores_of
+from kg.evaluation.metrics import METRICS, Figure, figure, require_budget
+from kg.evaluation.questions import Question
+from kg.extraction.chunker import Chunking
+from kg.ingest.changes import Given
+from kg.ingest.report import AddError
+from kg.ingest.run import add
+from kg.retrieval.search import Searcher, searcher_of
+from kg.schema import PathLike, Progress, Stated, no_progress
+from kg.store.generated import ConceptChange
+from kg.store.index import Index
+from kg.store.location import locate
+from kg.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,60 +30,67 @@ class Trial:
     metrics: dict[str, Figure]
 
 
+def chunkings(sizes: Sequence[int] | None, overlaps: Sequence[int] | None) -> list[Chunking]:
+    sizes, overlaps = sizes or (Chunking().size, 256, 512, 1024), overlaps or (0, 50, 100)
+    if not (grid := [Chunking(size, overlap) for size in sizes for overlap in overlaps if overlap < size]):
+        raise QueryError("No size is above an overlap; give a larger size or a smaller overlap.")
+    return grid
+
+
 def tune(
-    searcher: Searcher, questions: list[Question], sizes: Sequence[int] | None, overlaps: Sequence[int] | None,
-    budget: int, *, by_embedder: bool, password: str | None,
+    store: Store, questions: list[Question], grid: list[Chunking], budget: int, *, may_spend: bool,
+    password: str | None, progress: Progress,
 ) -> list[Trial]:  # fmt: skip
-    """Best first: by the evidence found within the budget, then by NDCG."""
-    sizes, overlaps, embedder = sizes or (Chunking().size, 256, 512, 1024), overlaps or (0, 50, 100), searcher.embedder
-    grid = [Chunking(size, overlap) for size in sizes for overlap in overlaps if overlap < size]
-    if not grid:
-        raise QueryError("No overlap is under a size; give a smaller overlap.")
+    """Best first: by the evidence found within the budget, then by NDCG. In a tie, the library's own setting wins."""
     require_budget(budget)
-    paths = [entry.root.source for entry in searcher.index.entries.values()]
-    outlines = {path: _outline(Path(path), searcher.families, password) for path in paths}
-    count, queries = functools.cache(embedder.count), [question.query for question in questions]
-    scorer = _by_vectors(embedder, queries) if by_embedder else _by_words(queries)
+    real = store.read(lambda index: searcher_of(store, index))
+    if not (real.is_local or may_spend):
+        raise QueryError(
+            "Tuning embeds the library again, and its embedder is a paid service; add --embed to allow it."
+        )
+    models = (model.export.name if model else None for model in (real.embedder, real.code_embedder))
     trials = []
-    for chunking in grid:
-        indexed, shown = [], []
-        for path, outline in outlines.items():
-            for chunk in Chunker(outline, count, chunking).chunks:
-                for text, part in zip(passages(chunk), parts(chunk), strict=False):
-                    indexed.append(text)
-                    shown.append(Retrieved(path, part, chunk.section_type, chunk.attributes.get("record_id", "")))
-        ranked = ([shown[row] for row in best_rows(scores, _DEPTH)] for scores in scorer(indexed))
-        rows = [score(question, found, budget) for question, found in zip(questions, ranked, strict=True)]
-        metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
-        trials.append(Trial(chunking.size, chunking.overlap, len(indexed), metrics))
-    return sorted(trials, key=lambda trial: (-trial.metrics["found"].mean, -trial.metrics["ndcg@10"].mean))
+    with tempfile.TemporaryDirectory(prefix="kg-") as folder:
+        # Concepts take no part in the default search. Text that a setting leaves as it was keeps its vector.
+        trial = Store(locate(Path(folder) / "trial.kg"), store.families, lambda *_: ConceptChange([], [], {}), *models)
+        try:
+            for done, chunking in enumerate(grid):
+                progress(done / len(grid), f"Size {chunking.size}, overlap {chunking.overlap}")
+                _index_like(real.index, trial, chunking, password)
+                trials.append(_scored(trial, real, chunking, questions, budget))
+        finally:
+            trial.close()
+    now = Given().chunking(real.index.record)
+
+    def merit(one: Trial) -> tuple[float, float, bool]:
+        return (
+            one.metrics["found"].mean,
+            one.metrics["ndcg@10"].mean,
+            Chunking(one.chunk_size, one.chunk_overlap) == now,
+        )
+
+    return sorted(trials, key=merit, reverse=True)
 
 
-def _outline(path: Path, families: Families, password: str | None) -> Outline:
+def _index_like(real: Index, trial: Store, chunking: Chunking, password: str | None) -> None:
+    by_identity: dict[Stated, list[PathLike]] = defaultdict(list)
+    for entry in real.entries.values():
+        for path, file in entry.files.items():
+            by_identity[file.stated].append(path)
     try:
-        return read_outline(read_source(path, password), families)[0]
-    except UnreadableFileError as error:
-        raise UnreadableFileError(f"Tuning reads the library's files again. {path}: {error}.") from error
+        for stated, paths in by_identity.items():
+            given = Given(None, stated._asdict(), False, chunking.size, chunking.overlap)
+            add(trial, paths, given, password, no_progress, None)
+    except AddError as error:
+        raise UnreadableFileError(f"Tuning reads the library's files again. {error}") from error
+    if real.record.glossary:
+        with trial.writing():
+            trial.connection.update_record(glossary=real.record.glossary)
 
 
-def _by_words(queries: list[str]) -> Scorer:
-    # Most passages are the same from one trial to the next.
-    stems = functools.cache(terms)
-
-    def scores(texts: list[str]) -> Iterable[np.ndarray]:
-        index = bm25s.BM25()
-        index.index([stems(text) for text in texts], show_progress=False)
-        return (index.get_scores(stems(query) or [""]) for query in queries)
-
-    return scores
-
-
-def _by_vectors(embedder: Embedder, queries: list[str]) -> Scorer:
-    asked, known = embedder.queries(queries), dict[str, np.ndarray]()
-
-    def scores(texts: list[str]) -> Iterable[np.ndarray]:
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        known.update(zip(new, embedder.passages(new), strict=True))
-        return list(asked @ np.array([known[text] for text in texts]).T)
-
-    return scores
+def _scored(trial: Store, real: Searcher, chunking: Chunking, questions: list[Question], budget: int) -> Trial:
+    with trial.frozen() as index:
+        searcher = Searcher(index, real.families, real.embedder, real.code_embedder, real.adapter)
+        rows = scores_of(searcher, questions, budget)
+    metrics = {metric: figure([row[metric] for row in rows]) for metric in METRICS}
+    return Trial(chunking.size, chunking.overlap, index.size, metrics)

@@ -9,8 +9,6 @@ from kg.schema import Chunk
 if TYPE_CHECKING:
     from kg.graph.builder import Builder
 
-_NEXT_SAID_PULL = 0.6
-
 
 class Conversation(Family):
     can_be_stated = False
@@ -19,11 +17,11 @@ class Conversation(Family):
         """What one person says does not qualify or define what another says."""
         builder.add_heading_edges()
 
-    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[tuple[float, Chunk]]:
+    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[Chunk]:
         """What someone else says next often answers."""
         following = filter(None, map(beside, range(1, 9)))
         others = [o for o in following if o.role != "quote" and _voice(o) != _voice(chunk) and len(o.text) > 80]
-        return [(_NEXT_SAID_PULL, other) for other in others[:2]]
+        return others[:2]
 
     def topic(self, chunk: Chunk) -> str:
         return ""

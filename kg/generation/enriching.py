@@ -9,6 +9,7 @@ from kg.errors import LlmError, QueryError
 from kg.generation import gate
 from kg.generation.jobs import Job, contexts_job, questions_job, references_job, writing_job
 from kg.generation.references import uncertain_references
+from kg.generation.rewording import Wordings, rewording_request
 from kg.generation.writing import Answer, answer, answer_prompt, concept_tasks, summary_tasks
 from kg.models.claude import Client, Request
 from kg.models.claude_settings import Claude, Usage
@@ -89,11 +90,27 @@ def enrich(
     return result
 
 
-def ask(store: Store, hits: Results, claude: Claude, dry_run: bool, announce: Announce) -> Answer:
-    client, prompts = Client(claude, SavedReplies(store)), [answer_prompt(hits)] if hits else []
-    planned = estimate(client, [], prompts, {"question": len(prompts)})
+def ask(
+    store: Store, question: str, search: Callable[[list[str]], Results], claude: Claude, rewrite: bool, dry_run: bool,
+    announce: Announce,
+) -> Answer:  # fmt: skip
+    """`search` is given the wordings that the model wrote. Nothing is sent before the estimate is shown."""
+    client, wordings, hits = Client(claude, SavedReplies(store)), Wordings(), search([])
+    rewording = [store.read(lambda index: rewording_request(index, question))] if rewrite and hits else []
+
+    def reworded() -> Results:
+        wordings.add_from(client, rewording.pop())
+        results = search(wordings.texts)
+        results.notes += wordings.notes
+        return results
+
+    if rewording and not client.estimate(rewording)[0]:
+        # It is saved, so the estimate can be for the very hits that will be sent.
+        hits = reworded()
+    planned = estimate(client, rewording, [answer_prompt(hits)] if hits else [], {"question": int(bool(hits))})
     announce(planned)
     if dry_run:
-        return Answer(hits.query, False, "Nothing was sent.", [], hits)
+        return Answer(question, False, "Nothing was sent.", [], hits)
     require_within_cap(planned, claude)
-    return answer(hits, next(iter(gate.write(client, prompts)), None), client.usage)
+    hits = reworded() if rewording else hits
+    return answer(hits, next(iter(gate.write(client, [answer_prompt(hits)] if hits else [])), None), client.usage)

@@ -4,15 +4,20 @@ New vectors are staged beside the old. One write of the store's record then comm
 can finish the swap.
 """
 
+import zipfile
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from kg.concepts.build import with_vectors
 from kg.errors import ModelError
+from kg.models.adapter import ADAPTER_FILE, Adapter
+from kg.models.cache import model_name
+from kg.models.catalog import load_embedder
 from kg.models.embedder import Embedder
-from kg.schema import Progress
+from kg.schema import PathLike, Progress
 from kg.store.index import Index
 from kg.store.properties import Embedded, Vectors, vectors_from, vectors_text
-from kg.store.record import ModelName
+from kg.store.record import KeptAdapter, ModelName
 from kg.store.store import Store
 from kg.store.vectors import embed_chunks
 
@@ -29,7 +34,34 @@ def adopt(store: Store, embedder: Embedder, progress: Progress, known: Mapping[s
     return model.name
 
 
+def adopt_adapter(store: Store, adapter: Adapter) -> str:
+    """Embed queries through an adapter from now on. No stored vector changes."""
+    with store.writing() as (record, _):
+        if not adapter.fits(store.embedder(record).export):
+            raise ModelError(f"That adapter was trained for another embedder than {record.embedder}; train it again.")
+        kept = KeptAdapter(store.models.keep_adapter(adapter), len(record.earlier_embedders))
+        if kept.name != record.query_adapter:
+            store.connection.update_record(query_adapters=(*record.query_adapters, kept))
+    return record.embedder
+
+
+def adopt_named(store: Store, model: PathLike, progress: Progress) -> str:
+    if (path := Path(model) / ADAPTER_FILE).is_file():
+        try:
+            adapter = Adapter.from_bytes(path.read_bytes())
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise ModelError(f"{path} cannot be read ({error}); train it again.") from error
+        return adopt_adapter(store, adapter)
+    return adopt(store, load_embedder(model_name(model)), progress)
+
+
 def go_back(store: Store, progress: Progress) -> str:
+    if store.read(lambda index: index.record.query_adapter):
+        with store.writing() as (record, _):
+            store.connection.update_record(query_adapters=record.query_adapters[:-1])
+        if all(kept.name != record.query_adapter for kept in record.query_adapters[:-1]):
+            store.models.drop(record.query_adapter)
+        return record.embedder
     with store.writing(staging=True) as (record, graph):
         if not record.earlier_embedders:
             raise ModelError(f"The store {store.location} has had no embedder but {record.embedder}.")

@@ -19,7 +19,7 @@ class KgRetriever(BaseRetriever):
 
     library: Library
     k: int = 10
-    # Those of `Library.search`, such as `where`.
+    # Those of `Library.search`, such as `where`. `invoke(query, also=[...])` gives them for one call.
     options: dict[str, Any] = {}  # noqa: RUF012
 
     def _get_relevant_documents(self, query: str, *, run_manager: Any, **given: Any) -> list[Document]:

@@ -38,6 +38,10 @@ class Export:
     # The reduced precisions that reproduced the original model's output on this processor.
     precisions: list[str]
 
+    @property
+    def query_graph(self) -> Path:
+        return self.folder / ("int8.onnx" if "int8" in self.precisions else "float32.onnx")
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("KG_CACHE") or platformdirs.user_cache_dir("kg"))
@@ -57,7 +61,8 @@ def exported(name: str, job: Job) -> Export:
 
 
 def discard_export(name: str) -> None:
-    shutil.rmtree(_folder(name, "embed"), ignore_errors=True)
+    shutil.rmtree(folder := _folder(name, "embed"), ignore_errors=True)
+    folder.with_name(f"{folder.name}.adaptable.onnx").unlink(missing_ok=True)
 
 
 def _folder(name: str, job: Job) -> Path:

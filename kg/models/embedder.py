@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kg.models.adapter import Adapter
 from kg.models.cache import Export, exported
 from kg.models.runtime import Runtime, count_tokens
 
@@ -52,8 +53,10 @@ class Embedder:
 
         return self._by_windows(texts, self.export.document_prompt, run)
 
-    def _query(self, text: str) -> np.ndarray:
-        run = functools.partial(self._run, bulk=False)
+    def _query(self, text: str, adapter: Adapter | None = None) -> np.ndarray:
+        def run(windows: list[str]) -> np.ndarray:
+            return self._runtime.run(self._runtime.encode(windows, truncate=True), bulk=False, adapter=adapter)
+
         return np.asarray(self._by_windows([text], self.export.query_prompt, run)[0])
 
     def _by_windows(self, texts: list[str], prompt: str, run: Callable[[list[str]], np.ndarray]) -> np.ndarray:

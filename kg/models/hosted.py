@@ -12,6 +12,7 @@ import numpy as np
 
 from kg.errors import ModelError, install_hint
 from kg.models import DEFAULT_EMBEDDER
+from kg.models.adapter import Adapter
 from kg.models.embedder import Embedder, load_local_embedder, unit
 
 _TRIES = 5
@@ -40,7 +41,7 @@ class HostedEmbedder(Embedder):
     def queries(self, texts: list[str]) -> np.ndarray:
         return self._by_windows(texts, "", functools.partial(self._embed, progress=None, is_query=True))
 
-    def _query(self, text: str) -> np.ndarray:
+    def _query(self, text: str, adapter: Adapter | None = None) -> np.ndarray:
         return np.asarray(self.queries([text])[0])
 
     def similarity(self, left: list[str], right: list[str]) -> np.ndarray:

@@ -20,6 +20,7 @@ from tokenizers import Encoding, Tokenizer
 
 from kg.errors import ModelError
 from kg.forking import abandon, reset_after_fork
+from kg.models.adapter import Adapter, adaptable_graph
 from kg.models.cache import Export
 
 _BATCH_TOKENS = 1024
@@ -28,6 +29,8 @@ _BATCH_TOKENS = 1024
 _WINDOW_TOKENS = 1024
 # Longer text is tokenised in slices, since an encoding takes hundreds of bytes a token.
 _SLICE_CHARACTERS = 50_000
+# What a forked child must make again.
+_WITH_THREADS = ("_threads", "_quick", "_adaptable", "_bulk")
 
 Feed = dict[str, np.ndarray]
 
@@ -92,7 +95,7 @@ class Runtime:
 
     def after_fork(self) -> None:
         """The session that runs on one core has no threads of its own, so the child shares it."""
-        abandon(self._local, self._swollen, *(vars(self).pop(name, None) for name in ("_threads", "_quick", "_bulk")))
+        abandon(self._local, self._swollen, *(vars(self).pop(name, None) for name in _WITH_THREADS))
         self._local, self._swollen = threading.local(), []
 
     @functools.cached_property
@@ -123,8 +126,9 @@ class Runtime:
         return found
 
     def run(
-        self, encodings: list[Encoding], *, bulk: bool, progress: Callable[[int], None] | None = None
-    ) -> np.ndarray:
+        self, encodings: list[Encoding], *, bulk: bool, progress: Callable[[int], None] | None = None,
+        adapter: Adapter | None = None,
+    ) -> np.ndarray:  # fmt: skip
         """One output row for each encoding, in order."""
         outputs = np.zeros((len(encodings), self.export.dimension), np.float32)
         with _process.loading, self._failures():
@@ -132,11 +136,13 @@ class Runtime:
                 # It refuses while another thread is indexing.
                 with contextlib.suppress(RuntimeError):
                     self._swollen.pop().release_memory()
-            infer, threads = self._bulk if bulk else self._quick, self._threads
+            infer, threads = self._adaptable if adapter else self._bulk if bulk else self._quick, self._threads
 
         def work(rows: list[int]) -> None:
             with self._failures():
-                outputs[rows] = infer(self._feed([encodings[row] for row in rows]))
+                outputs[rows] = infer(
+                    self._feed([encodings[row] for row in rows]) | (adapter.matrices if adapter else {})
+                )
             if progress:
                 progress(len(rows))
 
@@ -176,6 +182,10 @@ class Runtime:
         return self._onnx(threads=min(cores(), 4))
 
     @functools.cached_property
+    def _adaptable(self) -> Callable[[Feed], Any]:
+        return self._onnx(min(cores(), 4), adaptable_graph(self.export))
+
+    @functools.cached_property
     def _bulk(self) -> Callable[[Feed], Any]:
         if "bfloat16" not in self.export.precisions or not has_bfloat16():
             return self._one_core
@@ -198,15 +208,16 @@ class Runtime:
         infer(self._feed(self.encode(["a"], truncate=False)))
         return infer
 
-    def _onnx(self, threads: int) -> Callable[[Feed], Any]:
+    def _onnx(self, threads: int, graph: Path | bytes | None = None) -> Callable[[Feed], Any]:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        graph = self.export.folder / ("int8.onnx" if "int8" in self.export.precisions else "float32.onnx")
-        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            graph or self.export.query_graph, options, providers=["CPUExecutionProvider"]
+        )
         return lambda feed: session.run(None, feed)[0]
 
     def _feed(self, encodings: list[Encoding]) -> Feed:

@@ -8,7 +8,7 @@ import numpy as np
 from kg.errors import NotFoundError
 from kg.family import family_of
 from kg.graph.topics import topic_key
-from kg.retrieval.ranking import score_of
+from kg.retrieval.matching import score_of
 from kg.schema import Chunk, Concept
 from kg.store.index import Index
 from kg.text.terms import terms

@@ -13,7 +13,11 @@ class Context(str):
     """The text. Its [n] is `hits[n - 1]`."""
 
     hits: list[Hit]
+    # These are as the search gave them.
     held_back: list[HeldBack]
+    confidence: float
+    likely_answered: bool
+    notes: list[str]
 
 
 def as_context(index: Index, hits: Results, budget: int, count: Callable[[str], int]) -> Context:
@@ -21,14 +25,17 @@ def as_context(index: Index, hits: Results, budget: int, count: Callable[[str], 
     kept, left, costs = [], budget, [count(_quoted(len(hits), hit) + "\n\n") for hit in hits]
     if min(costs, default=budget) > budget:
         raise QueryError(f"No hit fits in {budget} tokens; the best needs a budget of {costs[0]}.")
+    doubt = [hits.doubt] if hits.doubt and min(costs) + count(hits.doubt + "\n\n") <= budget else []
+    left -= sum(count(text + "\n\n") for text in doubt)
     for hit, cost in zip(hits, costs, strict=True):
         if cost <= left:
             kept.append(hit)
             left -= cost
     files = list(dict.fromkeys(hit.source for hit in kept))
     kept.sort(key=lambda hit: (files.index(hit.source), (index.chunk(hit.chunk_ids[0]) or Chunk("")).position))
-    context = Context("\n\n".join(_quoted(number, hit) for number, hit in enumerate(kept, 1)))
-    context.hits, context.held_back = kept, hits.held_back
+    context = Context("\n\n".join([*(_quoted(number, hit) for number, hit in enumerate(kept, 1)), *doubt]))
+    context.hits, context.held_back, context.notes = kept, hits.held_back, hits.notes
+    context.confidence, context.likely_answered = hits.confidence, hits.likely_answered
     return context
 
 

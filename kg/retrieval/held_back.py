@@ -3,7 +3,7 @@
 import numpy as np
 
 from kg.retrieval.filters import Selection
-from kg.retrieval.ranking import best_rows
+from kg.retrieval.matching import best_rows
 from kg.schema import HeldBack, Hit
 from kg.store.index import Index
 

@@ -10,7 +10,6 @@ import numpy as np
 from kg.retrieval.concepts import summary_above
 from kg.retrieval.filters import Selection
 from kg.retrieval.merging import Run, words_in
-from kg.retrieval.ranking import Match
 from kg.retrieval.twins import Twins
 from kg.schema import MAX_HIT_WORDS, Chunk, Hit, Metadata, document_of
 from kg.store.index import Index
@@ -50,7 +49,7 @@ class HitMaker:
                 place = document_of(twin.chunk_id), twin.attributes.get("record_id"), twin.attributes.get("post_number")
                 if place not in seen and twin not in run.chunks:
                     seen.add(place)
-                    own = Run(Match(twin, run.best.score, run.best.via), [twin], words_in(twin), run.score)
+                    own = replace(run, best=replace(run.best, chunk=twin), chunks=[twin], words=words_in(twin))
                     yield from ((path, own) for path in self._files(twin))
 
     def _cited_from(self, source: str, run: Run) -> Hit:

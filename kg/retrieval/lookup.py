@@ -122,7 +122,7 @@ def statistics(index: Index) -> dict[str, Any]:
     ]
     levels, edge_types = index.snapshot.count_levels(), index.snapshot.count_edge_types()
     return {
-        **{key: getattr(record, key) for key in ("format", "embedder", "chunk_size", "chunk_overlap")},
+        **{key: getattr(record, key) for key in ("format", "embedder", "query_adapter", "chunk_size", "chunk_overlap")},
         "older_rules": record.rules != rules_version() or any(file["older_rules"] for file in files),
         "documents": len(index.entries),
         "chunks": levels.total() - levels["external"] - levels["concept"],

@@ -1,39 +1,33 @@
-"""Read a query: the documents that it names, what kind of question it is, and whatever the families can tell."""
+"""Read a query: the documents that it names, the edges that it asks for, and whatever the families can tell."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from kg.errors import QueryError
 from kg.family import Family, family_of
-from kg.schema import Pull
 from kg.text.figures import Amount, amounts_in
 from kg.text.plain import match_key, storable
 
-MAX_QUERY_CHARACTERS = 10_000
+MAX_QUERY_CHARACTERS, MAX_WORDINGS = 10_000, 10
 
-Kind = Literal["field", "amount", "concept", "procedural", "comparative", "edge_case", "citation"]
-
-# The first that fits is the query's kind.
-_KINDS: dict[Kind, str] = {
-    "citation": r"\b(?:cit(?:es?|ed|ing|ations?)|references?|source (?:of|for)|wh(?:ich|at) (?:paper|study|work))\b",
-    "comparative": r"\b(?:vs|versus|differ\w*|compar\w+|(?:lower|higher|more|less) than)\b",
-    "amount": r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b",
-    "procedural": r"\b(?:how|where|when) (?:do|does|should|can|to|would)\b",
-    "edge_case": r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b",
+# Words that ask for a type of edge to be followed. A name with "_back" is that type, from its end to its start.
+_ASKED_EDGES = {
+    r"\b(?:cit(?:es?|ed|ing|ations?)|references?|source (?:of|for)|wh(?:ich|at) (?:paper|study|work))\b": ("cites",),
+    r"\b(?:includ\w+|makes? up|part of|adds? up|total)\b": ("includes", "excludes"),
+    r"\b(?:do (?:i|we)|can (?:i|we)|is it|still|even if|what if|except\w*|exempt)\b": ("exception_to_back",),
 }
-
-
 _NOT_AN_AMOUNT = re.compile(r"\b(?:table|section|chapter|page) \S+")
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
-    # The text with each document's name spelt as the documents spell it.
-    spelt_out: str
+    # What passages are matched on by vector. It lacks any title that the query gives.
+    subject: str
+    # The same for BM25, with each document's number spelt as the documents spell it.
+    keywords: str
     # The text with § for each such name, less what families have read. Any number left in it is an amount.
     unread: str
     doc_ids: frozenset[str]
@@ -42,11 +36,11 @@ class Query:
     # The years whose editions are wanted, and whether one is surely that of an edition, as in "tax year 2021".
     years: tuple[int, ...] = ()
     names_an_edition: bool = False
-    kind: Kind = "concept"
+    # The ids of the roots of the documents that it names by title, parties or file name.
+    titled: frozenset[str] = frozenset()
     amounts: tuple[Amount, ...] = ()
     asks_about_code: bool = False
-    # By edge type, in place of the usual ones.
-    pulls: Mapping[str, Pull] = field(default_factory=dict)
+    asked_edges: frozenset[str] = frozenset()
 
 
 class QueryReader:
@@ -71,8 +65,9 @@ class QueryReader:
         query = self._with_documents(storable(text))
         for family in self._families:
             query = family.read_query(query)
-        kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, query.text, re.I)), query.kind)
-        return replace(query, kind=kind, amounts=tuple(amounts_in(_NOT_AN_AMOUNT.sub(" ", query.unread.lower()))))
+        asked = (name for words, names in _ASKED_EDGES.items() if re.search(words, text, re.I) for name in names)
+        amounts = tuple(amounts_in(_NOT_AN_AMOUNT.sub(" ", query.unread.lower())))
+        return replace(query, asked_edges=query.asked_edges.union(asked), amounts=amounts)
 
     def _with_documents(self, text: str) -> Query:
         tokens = list(re.finditer(r"[^\W_]+", text))
@@ -88,7 +83,7 @@ class QueryReader:
                 spelt, rest, done = f"{spelt}{before}{name}", f"{rest}{before}§", end
                 found.update(named)
             at += length
-        return Query(text, spelt + text[done:], rest + text[done:], frozenset(found))
+        return Query(text, text, spelt + text[done:], rest + text[done:], frozenset(found))
 
     def _lookup(self, text: str, tokens: list[re.Match[str]], length: int) -> dict[str, str]:
         if len(tokens) < length or text[: tokens[0].start()].endswith("$"):
@@ -107,3 +102,18 @@ def _without_last_word(text: str, *, of: str) -> str:
     """
     last = re.search(r"\b(\w+) $", text)
     return text[: last.start()] if last and last[1].capitalize() in re.findall(r"[A-Z][a-z]+", of) else text
+
+
+def other_wordings(query: str, also: str | Iterable[str] | None) -> list[str]:
+    """Without blanks and repeats."""
+    if not isinstance(query, str):
+        raise QueryError(f"The query is {query!r}; give a string.")
+    given = list(also) if isinstance(also, Iterable) and not isinstance(also, str) else [] if also is None else [also]
+    if isinstance(also, Mapping) or not all(isinstance(text, str) for text in given):
+        raise QueryError("`also` takes a list of strings, each another wording of the query.")
+    texts = [text for text in dict.fromkeys(text.strip() for text in given) if text and text != query.strip()]
+    if len(texts) > MAX_WORDINGS:
+        raise QueryError(
+            f"There are {len(texts)} other wordings and the limit is {MAX_WORDINGS}; one to three do best."
+        )
+    return texts

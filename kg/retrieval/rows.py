@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kg.retrieval.matching import best_rows
 from kg.retrieval.query import Query
-from kg.retrieval.ranking import best_rows
 from kg.store.index import Index
 from kg.text.figures import Amount
 from kg.text.tables import Table, table_of

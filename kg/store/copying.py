@@ -18,6 +18,7 @@ from kg.store.passages import embedded_texts, wording_keys
 from kg.store.properties import Entry, Properties, chunk_from, chunk_properties, entry_properties, vectors_bytes
 from kg.store.record import Record
 from kg.store.snapshot import EXTERNAL, FACETS, GENERATED, LAYOUT, USER, Snapshot, TopicHead
+from kg.text.acronyms import acronyms_in
 from kg.text.terms import terms
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ CREATE TABLE IF NOT EXISTS fields (name TEXT, document INTEGER, position INTEGER
 CREATE INDEX IF NOT EXISTS fields_by_document ON fields (document);
 CREATE TABLE IF NOT EXISTS topics (topic TEXT, document INTEGER, position INTEGER, mentions TEXT);
 CREATE INDEX IF NOT EXISTS topics_by_document ON topics (document);
+CREATE TABLE IF NOT EXISTS acronyms (short TEXT, words TEXT, document INTEGER);
 CREATE TABLE IF NOT EXISTS generated (id TEXT PRIMARY KEY, written TEXT, topic TEXT, vector BLOB);
 CREATE TABLE IF NOT EXISTS edges (document INTEGER, key TEXT, start TEXT, end TEXT, type TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS edges_by_owner ON edges (document, key);
@@ -132,7 +134,7 @@ def _update_user_parts(db: sqlite3.Connection, graph: "Graph") -> None:
 def _drop(db: sqlite3.Connection, row: int) -> None:
     (vocabulary,) = db.execute("SELECT terms FROM vocabularies WHERE document = ?", (row,)).fetchone()
     db.executemany("DELETE FROM postings WHERE term = ? AND document = ?", [(term, row) for term in vocabulary.split()])
-    for table in ("vectors", "code_vectors", "wordings", "vocabularies", "chunks", "fields", "topics", "edges"):
+    for table in "vectors code_vectors wordings vocabularies chunks fields topics acronyms edges".split():
         db.execute(f"DELETE FROM {table} WHERE document = ?", (row,))
     db.execute("DELETE FROM documents WHERE id = ?", (row,))
 
@@ -167,6 +169,8 @@ def _insert(db: sqlite3.Connection, name: str, nodes: list[Properties]) -> int:
     db.executemany(
         "INSERT OR IGNORE INTO fields VALUES (?, ?, ?)", [(n, row, c.position) for c in chunks for n in c.canonical_ids]
     )
+    acronyms = {(*pair, row) for chunk in chunks for pair in acronyms_in(chunk.text)}
+    db.executemany("INSERT INTO acronyms VALUES (?, ?, ?)", sorted(acronyms))
     for chunk, node in zip(chunks, nodes, strict=True):
         if title := topic_title(chunk):
             head = TopicHead(topic_key(title), row, chunk.position, " ".join(node.get("_mentions", [])))

@@ -43,7 +43,7 @@ class Index:
             self.facets += [Facet(self.entries[document], values) for values in named]
             self._offsets[document] = count, count + len(rows)
             count += len(rows)
-        self._position, lengths, self.facet_of_row, self._document = np.concatenate(tables).T.copy()
+        self._position, lengths, self.facet_of_row, self.document_of_row = np.concatenate(tables).T.copy()
         self._length_norm = (_K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, count)))).astype(np.float32)
         self.log_lengths = np.log(np.clip(lengths, 1, 50), dtype=np.float32)
         self._by_root = {entry.root.chunk_id: document for document, entry in self.entries.items()}
@@ -53,6 +53,7 @@ class Index:
         self.chunk_at = functools.lru_cache(_CACHED)(snapshot.chunk_at)
         self.rows_at = functools.lru_cache(_CACHED)(self._rows_at)
         self.edges_at = functools.lru_cache(_CACHED)(snapshot.edges_at)
+        self.first_places = functools.lru_cache(2048)(self._first_places)
         self._weights = functools.lru_cache(2048)(self._term_weights)
 
     @functools.cached_property
@@ -64,6 +65,10 @@ class Index:
             matrix = matrix if matrix.shape[1] else np.empty((self.size, block.shape[1]), np.float32)
             matrix[start:end] = block
         return matrix
+
+    @functools.cached_property
+    def mean_vector(self) -> np.ndarray:
+        return np.asarray(self.vectors.mean(axis=0))
 
     @functools.cached_property
     def code_vectors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -141,6 +146,14 @@ class Index:
         found = len(self._weights(term)[0])
         return _idf(found, self.size) if found else 0.0
 
+    def have_term(self, term: str, rows: np.ndarray) -> np.ndarray:
+        return np.isin(rows, self._weights(term)[0], kind="table")
+
+    def _first_places(self, term: str) -> dict[str, int]:
+        """By the id of each document that has a term, the number of its first passage that does."""
+        found = self.snapshot.postings(term)
+        return {self.entries[document].root.chunk_id: int.from_bytes(data[:4], "little") for document, data in found}
+
     def _term_weights(self, term: str) -> tuple[np.ndarray, np.ndarray]:
         found = self.snapshot.postings(term)
         postings = np.frombuffer(b"".join(data for _, data in found), "<i4").reshape(-1, 2)
@@ -150,7 +163,7 @@ class Index:
         return rows, counts / (counts + self._length_norm[rows])
 
     def chunk_of_row(self, row: int) -> Chunk:
-        return self.chunk_at(int(self._document[row]), int(self._position[row]))
+        return self.chunk_at(int(self.document_of_row[row]), int(self._position[row]))
 
     def rows_of(self, chunk: Chunk) -> range:
         """A chunk's passages. A bare heading and an external node have none."""

@@ -1,6 +1,7 @@
 """A store's embedders. One that came from a folder is copied into the store, which would be useless without it."""
 
 import base64
+import hashlib
 import io
 import os
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kg.errors import ModelError
+from kg.models.adapter import ADAPTER_FILE, Adapter, load_adapter
 from kg.models.cache import Export, discard_export
 from kg.models.catalog import load_embedder
 from kg.models.embedder import Embedder
@@ -45,9 +47,18 @@ class Models:
     def keep(self, export: Export) -> str:
         """The name that any client of the store can load the model by."""
         source = Path(export.name)
-        if not source.is_absolute():
-            return export.name
-        name = f"{_KEPT}{slug(source.name)}-{export.identity}"
+        return self._keep(f"{slug(source.name)}-{export.identity}", source) if source.is_absolute() else export.name
+
+    def keep_adapter(self, adapter: Adapter) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, ADAPTER_FILE).write_bytes(data := adapter.to_bytes())
+            return self._keep(f"queries-{hashlib.sha256(data).hexdigest()[:12]}", Path(folder))
+
+    def load_adapter(self, name: str) -> Adapter:
+        return load_adapter(self._kept(name) / ADAPTER_FILE)
+
+    def _keep(self, label: str, source: Path) -> str:
+        name = _KEPT + label
         archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
             for path in sorted(source.rglob("*")):

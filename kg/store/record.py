@@ -16,6 +16,12 @@ class ModelName(NamedTuple):
     identity: str
 
 
+class KeptAdapter(NamedTuple):
+    name: str
+    # How many embedders the store had before the one that it fits.
+    embedder: int
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     embedder: str
@@ -33,12 +39,22 @@ class Record:
     chunk_overlap: int | None = None
     code_embedder: ModelName | None = None
     earlier_embedders: tuple[ModelName, ...] = ()
+    # The query adapters from `kg train`, the oldest first.
+    query_adapters: tuple[KeptAdapter, ...] = ()
+    # The user's own terms, and what each means in the documents' words.
+    glossary: dict[str, str] = field(default_factory=dict)
     # While the embedder is changed: whether the new vectors are being written, or are all there to be swapped in.
     staging: Literal["", "begun", "complete"] = ""
 
     @property
     def is_open(self) -> bool:
         return self.version.startswith(OPEN)
+
+    @property
+    def query_adapter(self) -> str:
+        """The name of the one in use, or ""."""
+        last = self.query_adapters[-1] if self.query_adapters else None
+        return last.name if last and last.embedder == len(self.earlier_embedders) else ""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -51,4 +67,5 @@ class Record:
             stored |= staged | {"staging": "complete" if staged else "begun"}
         stored["code_embedder"] = ModelName(*stored["code_embedder"]) if stored.get("code_embedder") else None
         stored["earlier_embedders"] = tuple(ModelName(*model) for model in stored.get("earlier_embedders", ()))
+        stored["query_adapters"] = tuple(KeptAdapter(*kept) for kept in stored.get("query_adapters", ()))
         return cls(**{own.name: stored[own.name] for own in fields(cls) if own.name in stored})

@@ -10,7 +10,7 @@ import sqlite3
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -130,8 +130,20 @@ class Snapshot:
         return dict(self._select("SELECT id, vector FROM generated ORDER BY id"))
 
     def wordings(self) -> dict[int, bytes]:
-        has_table = self._select("SELECT 1 FROM sqlite_master WHERE name = 'wordings'")
-        return dict(self._select("SELECT document, data FROM wordings")) if has_table else {}
+        return dict(self._select("SELECT document, data FROM wordings")) if self._has_table("wordings") else {}
+
+    def acronyms(self) -> list[tuple[str, str]]:
+        return self._select("SELECT short, words FROM acronyms ORDER BY 1, 2") if self._has_table("acronyms") else []
+
+    def _has_table(self, name: str) -> bool:
+        """A snapshot of format 1 lacks some, until the next write."""
+        return bool(self._select("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def count_postings(self, terms: Iterable[str]) -> dict[str, int]:
+        """How many passages have each of some terms. Those that none has are left out."""
+        wanted = "term IN (SELECT value FROM json_each(?))"
+        query = f"SELECT term, sum(length(data)) / 8 FROM postings WHERE {wanted} GROUP BY term"
+        return dict(self._select(query, json.dumps(list(terms))))
 
     def postings(self, term: str) -> list[tuple[int, bytes]]:
         return self._select("SELECT document, data FROM postings WHERE term = ?", term)

@@ -14,8 +14,8 @@ import numpy as np
 from kg.errors import ReadOnlyStoreError, StoreError
 from kg.family import Families
 from kg.forking import reset_after_fork
-from kg.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
-from kg.models.cache import exported, model_name
+from kg.models import DEFAULT_EMBEDDER
+from kg.models.cache import model_name
 from kg.models.embedder import Embedder
 from kg.rules import rules_version
 from kg.schema import PathLike
@@ -231,9 +231,6 @@ class Store:
             if create and isinstance(self.location, Folder) and not self.location.version():
                 self.embedder(None).check()
                 self.location.create()
-            if create:
-                # Fetched now, so that a search never waits for a download.
-                exported(DEFAULT_RERANKER, "score")
             db, graph = self.connection, self.graph
             with db.lock():
                 record = db.record() or self._first_record(create)

@@ -1,9 +1,11 @@
 """Bytes to text, text that is safe to store, and text that is cleaned for comparing."""
 
+import contextlib
 import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from kg.errors import UnreadableFileError
@@ -61,3 +63,14 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def pages_label(pages: list[int]) -> str:
     return "" if not pages else f"p. {pages[0]}" if len(pages) == 1 else f"pp. {', '.join(map(str, pages))}"
+
+
+@contextlib.contextmanager
+def text_of(path: Path) -> Iterator[str]:
+    """A file that the user named. Any fault found in reading it, or in the text, is reported with its path."""
+    try:
+        yield decode(path.read_bytes())
+    except OSError as error:
+        raise UnreadableFileError(f"{path}: it cannot be read ({error.strerror}); check the path") from error
+    except UnreadableFileError as error:
+        raise UnreadableFileError(f"{path}: {error}") from error

@@ -85,6 +85,19 @@ def draw_pairs(
     return drawn
 
 
+def written_pairs(corpus: Corpus, written: Written, reserved: set[str], recipe: Recipe) -> Pairs:
+    """The written questions as they are. If some others are `reserved` for validation, none of these is held out."""
+    chosen = [
+        (name, text) for name in sorted(written.keys() & corpus.chunks.keys()) for text in dict.fromkeys(written[name])
+    ]
+    chosen = random.Random(recipe.seed).sample(chosen, min(len(chosen), recipe.size))
+    held_out = reserved or {text for name, text in chosen if name in corpus.held_out}
+    return Pairs(
+        Pair("question", text, corpus.text(name), name, name, split="validation" if text in held_out else "train")
+        for name, text in chosen
+    )
+
+
 def concept_text(concept: Chunk) -> str:
     return f"{concept.title}\n" + " ".join(re.sub(r" ?\[(?:\d+|…)\]", "", concept.text).split()[:_CONCEPT_WORDS])
 

@@ -6,20 +6,30 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kg.errors import require_extra
-from kg.training.settings import Recipe
+from kg.training.settings import Recipe, Sides
 from kg.training.validation import Comparison
 
 RECORD = "training.json"
+_FRONT_MATTER = (
+    "---\nlibrary_name: sentence-transformers\npipeline_tag: sentence-similarity\n"
+    "tags:\n- sentence-transformers\n- kg\n---\n\n"
+)
+_USE_OF_A_MODEL = (
+    '```python\nfrom sentence_transformers import SentenceTransformer\n\nmodel = SentenceTransformer("FOLDER")\n'
+    'model.similarity(model.encode_query(["a question"]), model.encode_document(["a passage"]))\n```'
+)
+_USE_OF_AN_ADAPTER = "`kg embed FOLDER` gives it to any library that has this embedder."
 
 
 @dataclass(slots=True)
 class Training:
     output: Path
     base: str
-    pairs: int
-    mix: dict[str, float]
-    dropped_questions: int
-    planned_steps: int
+    sides: Sides
+    pairs: int = 0
+    mix: dict[str, float] = field(default_factory=dict)
+    dropped_questions: int = 0
+    planned_steps: int = 0
     steps: int = 0
     losses: dict[int, float] = field(default_factory=dict, repr=False)
     questions: int = 0
@@ -31,22 +41,20 @@ class Training:
 
     def __str__(self) -> str:
         rows = [f"| {name} | {c.before} | {c.after} | {c.gain} |" for name, c in self.table.items()]
-        return "\n".join(["| Vectors alone | Before | After | Gain |", "|---|---|---|---|", *rows])
+        return "\n".join(["| The full search | Before | After | Gain |", "|---|---|---|---|", *rows])
 
 
 def write_card(training: Training, recipe: Recipe, folder: Path) -> None:
     """It quotes no document, and names no path."""
     mix = ", ".join(f"{kind} {share:.0%}" for kind, share in training.mix.items())
+    is_whole = training.sides == "both"
     (folder / "README.md").write_text(
-        "---\nlibrary_name: sentence-transformers\npipeline_tag: sentence-similarity\n"
-        "tags:\n- sentence-transformers\n- kg\n---\n\n"
-        f"# {training.base}, fine-tuned on one library\n\n"
+        f"{_FRONT_MATTER if is_whole else ''}"
+        f"# {training.base}, {'fine-tuned on' if is_whole else 'with a query adapter for'} one library\n\n"
         f"`kg train` made this model from {training.pairs:,} pairs ({mix}), in {training.steps} of "
         f"{training.planned_steps} steps, with {recipe.loss} loss and seed {recipe.seed}. "
         "The base model's licence applies. A model can reveal some of the text that it was trained on, "
-        "so share it as you would the documents.\n\n"
-        '```python\nfrom sentence_transformers import SentenceTransformer\n\nmodel = SentenceTransformer("FOLDER")\n'
-        'model.similarity(model.encode_query(["a question"]), model.encode_document(["a passage"]))\n```\n\n'
+        f"so share it as you would the documents.\n\n{_USE_OF_A_MODEL if is_whole else _USE_OF_AN_ADAPTER}\n\n"
         f"## Validation\n\nMeans over {training.questions:,} questions that were not trained on, "
         f"with 95% intervals.\n\n{training}\n",
         encoding="utf-8",

@@ -1,92 +1,36 @@
 """From a library to pairs, and from pairs to a model that the library adopts if it wins."""
 
-import hashlib
-import json
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from kg.errors import LlmError, ModelError, QueryError, require_extra, writing_to
+from kg.errors import ModelError, QueryError, require_extra, writing_to
+from kg.evaluation.comparison import scores_of
 from kg.evaluation.questions import Question, questions_for
-from kg.generation.enriching import Announce, estimate, require_within_cap
-from kg.generation.questions import question_requests, questions_in
-from kg.ingest import reembedding
+from kg.generation.enriching import Announce
 from kg.models import DEFAULT_RERANKER
+from kg.models.adapter import ADAPTER_FILE
 from kg.models.cache import discard_export, model_name
-from kg.models.catalog import load_embedder
-from kg.models.claude import Client
 from kg.models.claude_settings import Claude
 from kg.models.cross_encoder import load_cross_encoder
 from kg.models.embedder import Embedder
-from kg.models.question_writer import write_questions
-from kg.schema import PathLike, Progress
-from kg.store.passages import passages
-from kg.store.properties import text_key, vectors_from
-from kg.store.replies import SavedReplies
+from kg.retrieval.search import searcher_of
+from kg.schema import BUDGET_WORDS, PathLike, Progress
 from kg.store.store import Store
 from kg.training import report, validation
-from kg.training.batches import batches
 from kg.training.corpus import Corpus
+from kg.training.job import Job
 from kg.training.negatives import add_negatives
-from kg.training.pairs import Pairs, Written, concept_text, draw_pairs
+from kg.training.pairs import Pairs, Written, draw_pairs, written_pairs
 from kg.training.report import Training
 from kg.training.settings import Recipe
+from kg.training.sides import CHECKPOINTS, tune_both_sides, tune_query_side
 from kg.training.tables import write_pairs
+from kg.training.written import questions_from, written_questions
 
-_LEAST_WORDS = 20
-_CHECKPOINTS = ".checkpoints"
-
-
-def written_questions(
-    store: Store, recipe: Recipe, claude: Claude | None, announce: Announce, progress: Progress
-) -> Written:
-    """Questions from Claude or from the local writer, by chunk id. Both are saved in the store."""
-    if not claude and not recipe.writer:
-        return {}
-    with store.frozen() as index:
-        corpus = Corpus(index)
-    worth = [name for name, chunk in corpus.chunks.items() if corpus.is_worth_asking(chunk)]
-    # A chunk gives about four pairs, so no more chunks than this can be used.
-    most = round(recipe.size * recipe.shares.get("question", 0) / 4)
-    chosen = sorted(sorted(worth, key=lambda name: text_key([name]))[:most])
-    if claude:
-        return _by_claude(store, corpus, chosen, recipe, claude, announce)
-    chunks = [chunk for name in chosen if (chunk := corpus.chunks[name]).level != "table"]
-    texts = {chunk.chunk_id: passages(chunk, depth=1)[0] for chunk in chunks if len(chunk.text.split()) > _LEAST_WORDS}
-    assert recipe.writer
-    return _by_writer(store, recipe.writer, texts, progress)
-
-
-def _by_writer(store: Store, writer: str, texts: dict[str, str], progress: Progress) -> Written:
-    keys = {text: text_key([writer, text]) for text in texts.values()}
-    replies = SavedReplies(store)
-    replies.note_sources({keys[text]: [name] for name, text in texts.items()})
-    saved = replies.get("questions", list(keys.values()))
-    if missing := [text for text, key in keys.items() if key not in saved]:
-        for batch in write_questions(writer, missing):
-            new = {keys[text]: json.dumps(asked) for text, asked in batch.items()}
-            replies.put("questions", new)
-            saved |= new
-            progress(len(saved) / len(keys), "Writing questions")
-    return {name: json.loads(saved[keys[text]]) for name, text in texts.items()}
-
-
-def _by_claude(
-    store: Store, corpus: Corpus, names: list[str], recipe: Recipe, claude: Claude, announce: Announce
-) -> Written:
-    texts = {name: corpus.text(name) for name in names}
-    if "concept_question" in recipe.shares:
-        texts |= {name: concept_text(concept) for name, concept in corpus.concepts.items()}
-    client, requests = Client(claude, SavedReplies(store)), question_requests(texts)
-    announce(planned := estimate(client, [request for _, request in requests], [], {"passages": len(texts)}))
-    require_within_cap(planned, claude)
-    replies = client.run([request for _, request in requests])
-    if requests and not any(replies):
-        raise LlmError(f"Claude wrote no question ({client.usage}); run this again, or leave out --llm.")
-    pairs = zip(requests, replies, strict=True)
-    return {name: asked for (names, _), reply in pairs for name, asked in questions_in(names, reply).items()}
+# A model can win on these while it unlearns how people ask.
+_WEAK_QUESTIONS = "the local writer's questions cannot show that it beats the adapter in use; give --questions"
 
 
 def pairs_of(
@@ -107,75 +51,71 @@ def make_pairs(corpus: Corpus, recipe: Recipe, written: Written, progress: Progr
     return pairs
 
 
-def check_before_training(
-    store: Store, output: Path, base: PathLike | None, deciding: list[Question] | None, *, tracked: bool
-) -> Embedder:
+def check_before_training(store: Store, job: Job, asked: list[Question] | None) -> Embedder:
     """Raise now what would otherwise be found after minutes of work, and return the model to start from."""
-    if deciding and len(deciding) < validation.LEAST_QUESTIONS:
+    if job.adopt and asked and len(asked) < validation.LEAST_QUESTIONS:
         advice = f"give {validation.LEAST_QUESTIONS} or more, or --no-adopt"
-        raise QueryError(f"{len(deciding)} questions cannot show a gain; {advice}.")
-    for module in ("accelerate", "datasets"):
+        raise QueryError(f"{len(asked)} questions cannot show a gain; {advice}.")
+    if job.base and not job.tunes_both_sides:
+        raise QueryError("The stored vectors are not those of another model; with --base, give --sides both.")
+    if job.train_on and job.claude:
+        raise QueryError("The questions come from your file or from Claude; leave out --train-on or --llm.")
+    for module in ("accelerate", "datasets") if job.tunes_both_sides else ():
         require_extra(module, "train", load=False)
-    if tracked:
+    if job.track:
         require_extra("mlflow", "mlflow", load=False)
-    record = store.read(lambda index: index.record)
-    start = store.models.load(model_name(base)) if base else store.embedder(record)
+    record, output = store.read(lambda index: index.record), job.output
+    start = store.models.load(model_name(job.base)) if job.base else store.embedder(record)
     if type(start) is not Embedder:
         raise ModelError(f"{start.export.name} cannot be trained; name a sentence-transformers model with --base.")
-    is_ours = (output / report.RECORD).exists() or (output / _CHECKPOINTS).exists()
+    is_ours = (output / report.RECORD).exists() or (output / CHECKPOINTS).exists()
     if output.is_file() or (not is_ours and any(output.glob("*"))) or Path(start.export.name) == output:
         raise QueryError(f"{output} holds other files, or the model to start from; name a new folder.")
+    if (output / ("modules.json" if not job.tunes_both_sides else ADAPTER_FILE)).exists():
+        raise QueryError(f"{output} holds a model that was trained with other --sides; name a new folder.")
     with writing_to(output):
-        (output / _CHECKPOINTS).mkdir(parents=True, exist_ok=True)
+        (output / CHECKPOINTS).mkdir(parents=True, exist_ok=True)
     return start
 
 
-def train(
-    store: Store, output: Path, recipe: Recipe, base: PathLike | None, questions: PathLike | None, adopt: bool,
-    track: PathLike | None, claude: Claude | None, announce: Announce, progress: Progress,
-) -> Training:  # fmt: skip
-    from kg.models.finetuning import TrainingRun, finetune
-
-    started, asked = time.perf_counter(), questions_for(store, questions)[0] if questions else None
-    start = check_before_training(store, output, base, asked if adopt else None, tracked=bool(track))
-    written = written_questions(store, recipe, claude, announce, progress)
+def train(store: Store, job: Job) -> Training:
+    started, asked = time.perf_counter(), questions_for(store, job.questions)[0] if job.questions else None
+    start = check_before_training(store, job, asked)
+    written = {} if job.train_on else written_questions(store, job.recipe, job.claude, job.announce, job.progress)
+    base = Path(start.export.name).name if Path(start.export.name).is_absolute() else start.export.name
+    result = Training(job.output, base, "both" if job.tunes_both_sides else "query")
     with store.frozen() as index:
-        corpus = Corpus(index)
-        pairs = make_pairs(corpus, recipe, written, progress)
-        planned = list(batches(corpus, [pair for pair in pairs if pair.split == "train"], recipe))
-        if not any(any(row) for batch in planned for row in batch.rivals):
-            raise QueryError("The library gives too few pairs to train on; add more documents, or widen the mix.")
-        base_name = Path(start.export.name).name if Path(start.export.name).is_absolute() else start.export.name
-        result = Training(output, base_name, len(pairs), pairs.mix, pairs.dropped, len(planned))
-
-        def on_step(step: int, loss: float) -> None:
-            result.losses[step] = round(loss, 4)
-            progress(step / len(planned), "Training")
-
-        plan = repr((start.export.identity, recipe.loss, recipe.learning_rate, recipe.seed, planned))
-        checkpoints = output / _CHECKPOINTS / hashlib.sha256(plan.encode()).hexdigest()[:16]
-        run = TrainingRun(recipe.loss, recipe.learning_rate, recipe.seed, 60 * recipe.minutes, checkpoints, on_step)
-        progress(0, "Training")
-        with writing_to(output):
-            result.steps = finetune(start.export, planned, run, output)
-        trained = load_embedder(str(output))
-        vectors = reembedding.embed_library(index, trained, {}, lambda done: progress(done, "Validating"))
-        matrix = np.zeros((index.size, trained.export.dimension), np.float32)
-        for name, chunk in corpus.chunks.items():
-            rows, own = index.rows_of(chunk), vectors_from(vectors[name].vectors)
-            matrix[rows.start : rows.stop] = np.resize(own, (len(rows), matrix.shape[1]))
+        corpus, before = Corpus(index), searcher_of(store, index)
+        written = questions_from(Path(job.train_on), corpus) if job.train_on else written
+        if job.tunes_both_sides:
+            pairs = make_pairs(corpus, job.recipe, written, job.progress)
+            after, adopt = tune_both_sides(store, job, corpus, pairs, start, result)
+        else:
+            pairs = _question_pairs(corpus, job, written, asked)
+            after, adopt = tune_query_side(store, job, before, corpus, pairs, result)
+        result.pairs, result.mix, result.dropped_questions = len(pairs), pairs.mix, pairs.dropped
         asked = asked or validation.held_out_questions(corpus, pairs)
-        before = validation.rankings(index, index.vectors, store.embedder(index.record), asked)
-        result.table = validation.changes(before, validation.rankings(index, matrix, trained, asked))
+        job.progress(0, "Validating")
+        result.table = validation.changes(*(scores_of(one, asked, BUDGET_WORDS) for one in (before, after)))
     result.questions, result.objection = len(asked), validation.objection(result.table, len(asked))
-    if adopt and not result.objection:
-        reembedding.adopt(store, trained, progress, dict(vectors.values()))
+    if before.vectors.is_adapted and not (job.train_on or job.claude or job.questions):
+        result.objection = result.objection or _WEAK_QUESTIONS
+    if job.adopt and not result.objection:
+        adopt()
         result.adopted = True
-    discard_export(str(output))
-    report.write_card(result, recipe, output)
-    if result.adopted or result.steps == result.planned_steps:
-        shutil.rmtree(output / _CHECKPOINTS)
+    discard_export(str(job.output))
+    report.write_card(result, job.recipe, job.output)
+    if result.adopted or result.steps == result.planned_steps or not job.tunes_both_sides:
+        shutil.rmtree(job.output / CHECKPOINTS, ignore_errors=True)
     result.seconds = round(time.perf_counter() - started, 1)
-    if track:
-        report.track(result, recipe, Path(track))
+    if job.track:
+        report.track(result, job.recipe, Path(job.track))
     return result
+
+
+def _question_pairs(corpus: Corpus, job: Job, written: Written, validating: list[Question] | None) -> Pairs:
+    """Questions made by rule only repeat a passage's words, so they serve where none were written."""
+    if not written:
+        return make_pairs(corpus, replace(job.recipe, mix="questions", negatives=()), {}, job.progress)
+    reserved = {question.query for question in validating or ()}
+    return written_pairs(corpus, written, reserved, job.recipe)

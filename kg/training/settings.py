@@ -10,6 +10,7 @@ from kg.models import DEFAULT_WRITER
 
 Kind = Literal["question", "concept_question", "neighbour", "same_field", "parent", "concept_source"]
 NegativeKind = Literal["distant", "near", "same_topic"]
+Sides = Literal["query", "both"]
 Loss = Literal["contrastive", "triplet"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -25,6 +26,7 @@ MIXES: dict[str, dict[str, float]] = {
 class Recipe:
     """docs/training.md explains each setting."""
 
+    sides: Sides | None = None
     mix: str | Mapping[str, float] = "default"
     negatives: Collection[str] = ("distant", "near")
     writer: str | None = DEFAULT_WRITER
@@ -32,7 +34,7 @@ class Recipe:
     seed: int = 0
     loss: Loss = "contrastive"
     epochs: int = 2
-    learning_rate: float = 1e-4
+    learning_rate: float | None = None
     minutes: float = 15.0
     shares: dict[str, float] = field(init=False, repr=False)
 
@@ -42,10 +44,11 @@ class Recipe:
         _require_among("kind of pair", mix, KINDS)
         _require_among("kind of negative", self.negatives, NEGATIVE_KINDS)
         _require_among("loss", [self.loss], get_args(Loss))
+        _require_among("choice of sides", [self.sides or "query"], get_args(Sides))
         if not all(0 <= share < math.inf for share in mix.values()) or not any(mix.values()):
             raise QueryError("The shares of the mix must be 0 or more, and one of them above 0.")
         for name in ("size", "epochs", "learning_rate", "minutes"):
-            if not getattr(self, name) > 0:
+            if getattr(self, name) is not None and not getattr(self, name) > 0:
                 raise QueryError(f"{name} is {getattr(self, name)}; give a number above 0.")
         if not 0 <= self.seed < 2**32:
             raise QueryError(f"The seed is {self.seed}; give one from 0 to {2**32 - 1}.")

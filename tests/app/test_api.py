@@ -86,6 +86,11 @@ def test_cypher_only_reads_and_is_stopped_in_time(client, query, cause):
     assert cause in client.post("api/cypher", json={"query": query}).json()["error"]
 
 
+def test_a_search_takes_other_wordings(client):
+    found = client.get("api/search", params={"q": "what they take", "also": ["Guild dues", "yearly dues"]}).json()
+    assert "Dues are 2%" in found["hits"][0]["text"] and len(found["also"]) == 2 and 0 < found["confidence"] <= 1
+
+
 def test_many_requests_at_once_during_a_write(client, site_store, tmp_path):
     (tmp_path / "bees.md").write_text("# Bees\n\nHives stand by the quinces.")
     chunk = client.get("api/field?doc_id=88-ORC&name=1a").json()[0]["chunk_id"]

@@ -52,6 +52,14 @@ def test_a_concepts_citation_opens_its_source_and_filters_narrow(page, site):
     expect(page.get_by_role("alert")).to_contain_text("There is no filter 'colour'")
 
 
+def test_the_page_says_when_the_library_may_lack_the_answer(page, site):
+    page.goto(f"{site}?q=how do I bleed the brakes on a motorbike")
+    expect(page.locator(".doubt")).to_contain_text("may not hold the answer")
+    page.goto(f"{site}?q=What is heritage fruit?")
+    expect(page.locator(".hit").first).to_be_visible()
+    expect(page.locator(".doubt")).to_have_count(0)
+
+
 def test_outline_and_cypher(page, site):
     page.goto(f"{site}?view=documents")
     page.locator(".hit", has_text="i88orc").get_by_role("link").click()

@@ -35,7 +35,7 @@ def test_an_answer_cites_its_file(orchard, api, claude):
     answer = orchard.ask(DUES, claude)
     assert (answer.answered, answer.text) == (True, f"{TRUE} [1]")
     assert answer.sources[0].source.endswith("p9-2030.md")
-    assert answer.usage.requests == 2
+    assert answer.usage.requests == 3
 
 
 def test_one_false_sentence_is_replaced_by_its_sources_words_and_the_rest_stands(orchard, api, claude):
@@ -109,7 +109,7 @@ def test_a_context_is_searched_and_never_shown(orchard, api, claude):
     position = orchard.chunk(dues.chunk_ids[0]).position
     api.replies["Contexts"] = lambda _: {"contexts": [{"chunk": position, "context": "On the zymurgy subscription."}]}
     orchard.enrich(claude, jobs=["contexts"])
-    hits = orchard.search("zymurgy subscription", rerank=False)
+    hits = orchard.search("zymurgy subscription")
     assert any(dues.chunk_ids[0] in hit.chunk_ids for hit in hits[:3])
     assert not any("zymurgy" in hit.text for hit in hits)
 

@@ -94,7 +94,7 @@ def test_nothing_is_lost_or_left_half_done(jobs, tmp_path, fault, round_):
     assert client.returncode != 1 or "run the command again" in complaint
     wait_until(lambda: not is_serving(store))
     with kg.open(store) as library:
-        assert library.search("dues", rerank=False)
+        assert library.search("dues")
         found = documents(library)
         assert all(found.get(name) in (old.get(name), new.get(name)) for name in {*old, *new, *found})
         assert client.returncode or found == new

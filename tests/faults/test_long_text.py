@@ -57,10 +57,7 @@ def test_long_passages_and_queries_stay_within_one_and_a_half_gigabytes(tmp_path
 
 
 def test_the_end_of_a_long_query_counts(sample):
-    assert (
-        "2%"
-        in sample.search("zzqx " * 700 + "How much are the Guild's dues? " * 150, lexical=False, rerank=False)[0].text
-    )
+    assert "2%" in sample.search("zzqx " * 700 + "How much are the Guild's dues? " * 150, lexical=False)[0].text
 
 
 def fail_on(monkeypatch, is_fatal):

@@ -89,7 +89,7 @@ def test_writers_and_readers_at_once(tmp_path, sample):
         library.add(SAMPLE / "p9-2030.md")
         writers = [threads.submit(run_kg, "add", path, "--store", store) for path in SAMPLE.glob("*.pdf")]
         while not all(writer.done() for writer in writers):
-            assert all(threads.map(lambda query: library.search(query, rerank=False), ["dues", "levy"]))
+            assert all(threads.map(lambda query: library.search(query), ["dues", "levy"]))
         assert [writer.result().stderr for writer in writers] == ["", ""]
         assert contents(library) == contents(sample)
 

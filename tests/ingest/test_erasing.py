@@ -56,7 +56,7 @@ def test_replies_about_removed_text_go_and_the_others_stay(library, private, tmp
     library.enrich(claude, jobs=["contexts", "summaries"])
     library.pairs(claude=claude)
     assert "zygomorph" in library.ask("When does the vault open?", claude, k=1).text
-    asked = library.ask("How much are the dues?", claude, k=1)
+    asked = library.ask("How much are the dues?", claude, k=1, rewrite=False)
     saved = SavedReplies(library._store)
     saved.note_sources(
         {"local": [library.search("vault")[0].chunk_ids[0]], "late": library.search("vault")[0].chunk_ids}
@@ -65,7 +65,7 @@ def test_replies_about_removed_text_go_and_the_others_stay(library, private, tmp
     library.remove(private)
     saved.put("replies", {"late": "A batch about the zygomorph vault has ended."})
     assert files_holding(tmp_path / "test.kg", "zygomorph") == []
-    again = library.ask("How much are the dues?", claude, k=1)
+    again = library.ask("How much are the dues?", claude, k=1, rewrite=False)
     assert (again.text, again.usage.requests) == (asked.text, 0)
 
 

@@ -61,7 +61,7 @@ def test_a_hosted_embedder_retries_and_keeps_the_roles_apart(service, tmp_path, 
         library.add(SAMPLE)
     assert service.batches[0][0] == "document"
     with kg.open(tmp_path / "s.kg") as library:
-        assert "Dues are 2%" in library.search("How much are the dues?", lexical=False, rerank=False)[0].text
+        assert "Dues are 2%" in library.search("How much are the dues?", lexical=False)[0].text
         assert service.batches[-1] == ("query", 1)
         service.failures.append(401)
         with pytest.raises(kg.ModelError, match="check the key"):

@@ -25,7 +25,7 @@ def document(title, own_word, body=ENGLISH, masthead=MASTHEAD):
 
 
 def found_in(library, words, **options):
-    hits = library.search(words, k=20, rerank=False, **options)
+    hits = library.search(words, k=20, **options)
     return {Path(h.source).name for hit in hits for h in (hit, *hit.also_in) if words in h.text.lower()}
 
 
@@ -78,7 +78,7 @@ def test_results_say_what_was_held_back(editions):
     ],
 )
 def test_a_query_that_names_two_years_gets_both(editions, query, revisions):
-    assert {hit.revision for hit in editions.search(query, rerank=False) if hit.revision} == revisions
+    assert {hit.revision for hit in editions.search(query) if hit.revision} == revisions
 
 
 def test_only_the_very_same_publication_supersedes(library, tmp_path):
@@ -152,7 +152,7 @@ def test_a_filled_in_or_draft_pdf_hides_nothing_and_is_hidden_by_nothing(library
     assert names(library.add(forms.values()).superseded) == {"f88orc-2028.pdf": "f88orc-2030.pdf"}
 
     def revisions(**where):
-        return {hit.revision for hit in library.search("frost bonus", k=40, where=where, rerank=False)}
+        return {hit.revision for hit in library.search("frost bonus", k=40, where=where)}
 
     assert revisions() == {"2026", "2027", "2030", "2031", "2032"}
     assert (revisions(year=2027), revisions(year=2030)) == ({"2027"}, {"2030"})
@@ -181,7 +181,7 @@ def test_in_any_mix_each_file_is_found_by_its_own_words_or_is_reported(library, 
             assert (Path(path).name in found_in(library, word)) == (path not in superseded)
             if path in superseded:
                 assert made[superseded[path]][1] == kind and made[superseded[path]][2] > year
-                assert path in [item.source for item in library.search(word, rerank=False).held_back]
+                assert path in [item.source for item in library.search(word).held_back]
         library.remove(mix)
 
 

@@ -31,7 +31,7 @@ def write_lines(path, rows):
 def beir(tmp_path):
     (tmp_path / "beir/qrels").mkdir(parents=True)
     write_lines(tmp_path / "beir/corpus.jsonl", RECORDS)
-    write_lines(tmp_path / "beir/queries.jsonl", [{"_id": "q", "text": "Where was Night Harvest's director born?"}])
+    write_lines(tmp_path / "beir/queries.jsonl", [{"_id": "q", "text": "Who directed the film Night Harvest?"}])
     (tmp_path / "beir/qrels/test.tsv").write_text("query-id\tcorpus-id\tscore\nq\ta\t2\nq\tb\t1\nq\t1040\t0\n")
     return tmp_path / "beir"
 
@@ -51,9 +51,9 @@ def test_every_metric_is_a_share(quotes, texts, budget):
 
 def test_the_baseline_is_always_compared(sample_store):
     results = json.loads(
-        run_kg("eval", QUESTIONS, "--store", sample_store, "--compare", "rerank=false", "--json").stdout
+        run_kg("eval", QUESTIONS, "--store", sample_store, "--compare", "rerank=true", "--json").stdout
     )
-    assert [result["name"] for result in results] == ["default", "no graph", "rerank=false"]
+    assert [result["name"] for result in results] == ["default", "no graph", "rerank=true"]
     assert results[0]["metrics"]["found"] == {"mean": 1, "low": 1, "high": 1}
     assert "has no option 'depth'" in run_kg("eval", QUESTIONS, "--store", sample_store, "--compare", "depth=2").stderr
 
@@ -104,10 +104,15 @@ def test_a_bad_record_fails_its_file(library, tmp_path):
         library.add(write_lines(tmp_path / "r.jsonl", [RECORDS[0]] * 2))
 
 
-@pytest.mark.parametrize("embed", [False, True])
-def test_tuning_ranks_the_grid_and_applies_the_best(orchard, embed):
+def test_tuning_scores_the_real_search(sample):
+    (trial,) = sample.tune(QUESTIONS, sizes=[192], overlaps=[0], budget=60)
+    real = sample.evaluate(QUESTIONS, budget=60)[0].metrics
+    assert all(trial.metrics[name] == real[name] for name in trial.metrics)
+
+
+def test_tuning_ranks_the_grid_and_applies_the_best(orchard):
     before = len(orchard.graph)
-    trials = orchard.tune(QUESTIONS, sizes=[16, 64], overlaps=[0, 20], embed=embed, budget=60)
+    trials = orchard.tune(QUESTIONS, sizes=[16, 64], overlaps=[0, 20], budget=60)
     assert sorted((trial.chunk_size, trial.chunk_overlap) for trial in trials) == [(16, 0), (64, 0), (64, 20)]
     figures = [(trial.metrics["found"].mean, trial.metrics["ndcg@10"].mean) for trial in trials]
     assert figures == sorted(figures, reverse=True) and figures[0] > figures[-1]

@@ -14,6 +14,7 @@ DUES = "How much are the dues?"
         {"concepts": "sources"},
         {"concepts": "merge"},
         {"concepts": "route"},
+        {"rerank": True},
         {"instruction": "Prefer definitions."},
         {"rerank": "colbert:colbert-ir/colbertv2.0"},
     ],
@@ -32,14 +33,13 @@ def test_an_unknown_option_value_is_refused(sample):
         sample.search(DUES, concepts="all")
 
 
-def test_hyde_is_for_complex_queries_and_falls_back(orchard, api):
+def test_hyde_is_one_more_wording_and_falls_back(orchard, api):
     claude, vague = kg.Claude(base_url=api.url, retries=0), "How do I work out what I hand over annually?"
     api.replies["Passage"] = lambda _: 500
     assert orchard.search(vague, hyde=claude) == orchard.search(vague)
-    api.replies["Passage"] = lambda _: {"passage": "Guild dues are a percentage of payments, with a yearly cap."}
-    assert "Dues are 2%" in orchard.search(vague, hyde=claude, rerank=False)[0].text
-    orchard.search("frost night", hyde=claude)
-    assert len(api.requests) == 2
+    imagined = "Guild dues are a percentage of payments, with a yearly cap."
+    api.replies["Passage"] = lambda _: {"passage": imagined}
+    assert orchard.search(vague, hyde=claude) == orchard.search(vague, also=[imagined]) != orchard.search(vague)
 
 
 @pytest.mark.parametrize("budget", [120, 500])
@@ -50,6 +50,12 @@ def test_a_context_keeps_to_its_budget_and_quotes_every_line(sample, budget):
     heads = [line for line in block.splitlines() if line and not line.startswith("> ")]
     assert [head.split()[0] for head in heads] == [f"[{number}]" for number in range(1, len(block.hits) + 1)]
     assert all(hit.text.splitlines()[-1] in block for hit in block.hits)
+
+
+def test_a_small_context_keeps_the_best_passage(sample):
+    query = "What is included in total harvest payments?"
+    assert len(sample.search(query)[0].chunk_ids) > 1 == len(sample.search(query, merge_words=0)[0].chunk_ids)
+    assert "Box 1a includes the amounts" in sample.context(query, 100)
 
 
 def test_a_budget_that_fits_no_hit_is_an_error(sample):
@@ -79,7 +85,7 @@ def test_late_chunking_lets_a_passage_take_meaning_from_its_neighbour(tmp_path):
     with kg.open(tmp_path / "s.kg", embedder="late:intfloat/e5-small-v2") as library:
         library.add(tmp_path / "a.md")
     with kg.open(tmp_path / "s.kg") as library:
-        assert "Pears" in library.search("fruit", lexical=False, rerank=False)[0].text
+        assert "Pears" in library.search("fruit", lexical=False)[0].text
 
 
 def test_late_chunking_refuses_a_model_that_is_not_mean_pooled(tmp_path, files):

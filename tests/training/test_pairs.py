@@ -112,7 +112,7 @@ def test_a_local_model_writes_questions_once(sample, monkeypatch):
     settings = recipe(mix="questions", writer="google/flan-t5-small")
     written = sample.pairs(recipe=settings)
     assert {pair.anchor for pair in written} - {pair.anchor for pair in sample.pairs(recipe=recipe(mix="questions"))}
-    monkeypatch.delattr("kg.training.run.write_questions")
+    monkeypatch.delattr("kg.training.written.write_questions")
     assert sample.pairs(recipe=settings) == written
 
 

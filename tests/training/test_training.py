@@ -15,7 +15,7 @@ QUERY = "What is heritage fruit?"
 
 
 def ranking(library):
-    return [(hit.chunk_ids, hit.score) for hit in library.search(QUERY, rerank=False)]
+    return [(hit.chunk_ids, hit.score) for hit in library.search(QUERY)]
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,7 @@ def test_embedding_that_is_cut_short_is_all_or_nothing(orchard, monkeypatch, ste
         orchard.embed(SMALL_EMBEDDER)
     assert orchard.stats()["embedder"] == embedder
     assert orchard.cypher("MATCH (c) WHERE c._staged IS NOT NULL RETURN c").empty
-    (chunk, *_) = orchard.search(QUERY, lexical=False, rerank=False)
+    (chunk, *_) = orchard.search(QUERY, lexical=False)
     assert "eritage" in chunk.text
 
 
@@ -111,10 +111,12 @@ def test_only_a_clear_gain_wins():
     def verdict(gains, recall=0.0):
         table = {
             name: validation.Comparison(figure([0]), figure([0]), figure(values))
-            for name, values in (("mrr", gains), ("recall@10", [recall]))
+            for name, values in (("mrr", gains), ("found", [recall]))
         }
         return validation.objection(table, len(gains))
 
     noise = list(np.random.default_rng(0).normal(0, 0.3, 100))
     assert verdict([gain + 0.2 for gain in noise]) == ""
-    assert "chance" in verdict(noise) and "Recall" in verdict([0.2] * 100, -0.01) and "too few" in verdict([1.0] * 5)
+    assert (
+        "chance" in verdict(noise) and "finds less" in verdict([0.2] * 100, -0.01) and "too few" in verdict([1.0] * 5)
+    )

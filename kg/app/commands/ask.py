@@ -14,6 +14,7 @@ def ask(
     store: options.StoreOption = options.DEFAULT_STORE,
     k: Annotated[int, Option("-k", "--k", help="How many hits to answer from.")] = 8,
     where: options.WhereOption = None,
+    rewrite: options.RewriteOption = True,
     model: options.ModelOption = options.DEFAULTS.model,
     base_url: options.BaseUrlOption = None,
     bedrock: options.BedrockOption = False,
@@ -25,10 +26,12 @@ def ask(
     claude = options.claude(model=model, base_url=base_url, bedrock=bedrock, max_cost=max_cost)
     with kg.open(store) as library:
         filters = options.pairs("--where", where)
-        answer = library.ask(question, claude, k=k, where=filters, dry_run=dry_run, announce=warn)
+        answer = library.ask(question, claude, k=k, where=filters, rewrite=rewrite, dry_run=dry_run, announce=warn)
     if as_json:
         print_json(answer)
     else:
+        for note in answer.hits.notes:
+            warn(note)
         say(f"{answer.text}\n")
         print_sources(answer.sources)
         print_hits([] if answer.answered or dry_run else answer.hits)

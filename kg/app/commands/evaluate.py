@@ -15,7 +15,7 @@ def evaluate(
     questions: options.QuestionsArgument,
     store: options.StoreOption = options.DEFAULT_STORE,
     compare: Annotated[
-        list[str] | None, Option(help="Search options to compare, such as rerank=false,expand=pagerank.")
+        list[str] | None, Option(help="Search options to compare, such as rerank=true,expand=pagerank.")
     ] = None,
     budget: options.BudgetOption = BUDGET_WORDS,
     misses: Annotated[bool, Option("--misses", help="List the questions that lack some evidence.")] = False,
@@ -41,4 +41,8 @@ def evaluate(
 
 def _settings(text: str) -> dict[str, Any]:
     given = options.pairs("--compare", text.split(","))
-    return {name: _SWITCHES.get(str(value).lower(), value) for name, value in given.items()}
+    return {name: _value(str(value)) for name, value in given.items()}
+
+
+def _value(text: str) -> bool | int | str:
+    return int(text) if text.isdecimal() else _SWITCHES.get(text.lower(), text)

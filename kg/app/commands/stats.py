@@ -19,7 +19,7 @@ def stats(store: StoreOption = DEFAULT_STORE, as_json: JsonOption = False) -> No
     say(f"\n{counted['documents']:,} documents, {counted['chunks']:,} chunks, {counted['edges']:,} edges", bold=True)
     for label, key in (("Nodes", "levels"), ("Edges", "edge_types")):
         say(f"{label}: " + (", ".join(f"{count:,} {name}" for name, count in counted[key].items()) or "none"))
-    say(f"Embedder: {counted['embedder']}")
+    say(f"Embedder: {counted['embedder']}{', with a trained query adapter' if counted['query_adapter'] else ''}")
     if counted["older_rules"]:
         say("This library was built by older rules. `kg add` reads its files again, if they are still there.")
 

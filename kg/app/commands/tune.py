@@ -4,7 +4,7 @@ from typer import Option
 
 import kg
 from kg.app import options
-from kg.app.output import print_json, print_table, say
+from kg.app.output import print_json, print_table, progress_bar, say
 from kg.schema import BUDGET_WORDS
 
 if TYPE_CHECKING:
@@ -18,17 +18,19 @@ def tune(
     store: options.StoreOption = options.DEFAULT_STORE,
     size: Annotated[list[int] | None, Option(help="A chunk size to try. By default 192, 256, 512, 1024.")] = None,
     overlap: Annotated[list[int] | None, Option(help="An overlap to try. By default 0, 50, 100.")] = None,
-    embed: Annotated[bool, Option("--embed", help="Score with the embedder, not BM25. Much slower.")] = False,
+    embed: Annotated[bool, Option("--embed", help="Allow a hosted embedder, which costs money.")] = False,
     budget: options.BudgetOption = BUDGET_WORDS,
     apply: Annotated[bool, Option("--apply", help="Index the library again with the best setting.")] = False,
     password: options.PasswordOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Find the chunk size and overlap that suit your questions."""
-    with kg.open(store) as library:
+    with progress_bar() as (_, progress), kg.open(store) as library:
         trials = library.tune(
-            questions, sizes=size, overlaps=overlap, embed=embed, budget=budget, apply=apply, password=password
-        )
+            questions, sizes=size, overlaps=overlap, embed=embed, budget=budget, apply=apply, password=password,
+            progress=progress,
+        )  # fmt: skip
+        stats = library.stats()
     if as_json:
         return print_json(trials)
     shown = ("found", "mrr", "recall@10", "ndcg@10")
@@ -36,7 +38,8 @@ def tune(
     print_table(["size", "overlap", "passages", *shown], rows)
     say("\nEvidence found; the fuller the shade, the more:")
     _print_heat_map(trials)
-    done = "It is applied." if apply else "Run this again with --apply to use it."
+    in_use = (stats["chunk_size"], stats["chunk_overlap"]) == (trials[0].chunk_size, trials[0].chunk_overlap)
+    done = "It is applied." if apply else "It is in use." if in_use else "Run this again with --apply to use it."
     say(f"\nBest: size {trials[0].chunk_size}, overlap {trials[0].chunk_overlap}. {done}")
 
 

@@ -26,14 +26,6 @@ Rows = Annotated[list[int] | None, Query(alias="row", description="Of a long tab
 
 
 @dataclass
-class Found:
-    query: str
-    hits: list[kg.Hit]
-    concepts: list[kg.Concept]
-    held_back: list[kg.HeldBack]
-
-
-@dataclass
 class Failure:
     error: str
 
@@ -76,18 +68,20 @@ def make_app(library: kg.Library, token: str | None = None, password: str | None
 def _routes(library: kg.Library, password: str | None) -> APIRouter:
     api = APIRouter(responses={"4XX": {"model": Failure, "description": "The cause, and the fix"}})
 
-    @api.get("/search", response_model=Found)
+    @api.get("/search", response_model=answers.Found)
     def search(
         q: str,
         k: Annotated[int, Query(ge=1, le=answers.MOST_HITS)] = 10,
         where: Annotated[list[str] | None, Query(description="KEY=VALUE, such as doc_id=W-2.")] = None,
+        also: Annotated[list[str] | None, Query(description="Another wording, in the documents' terms.")] = None,
+        per_document: Annotated[int | None, Query(ge=1, description="The most hits from one file.")] = None,
         expand: bool = True,
         lexical: bool = True,
-        rerank: bool = True,
+        rerank: bool = False,
     ) -> Response:
         """The passages that a question needs, and the concepts that match it."""
-        results = library.search(q, k, where=pairs("where", where), expand=expand, lexical=lexical, rerank=rerank)
-        return Json(Found(q, results, results.concepts, results.held_back))
+        options: dict[str, Any] = {"per_document": per_document, "expand": expand, "lexical": lexical, "rerank": rerank}
+        return Json(answers.found(library.search(q, k, also=also, where=pairs("where", where), **options)))
 
     @api.get("/chunks", response_model=list[kg.Chunk])
     def chunks(ids: Ids, rows: Rows = None) -> Response:

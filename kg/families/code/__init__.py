@@ -13,7 +13,7 @@ from kg.family import Family
 from kg.graph.linking import Links
 from kg.graph.model import Pending
 from kg.retrieval.query import Query
-from kg.schema import Chunk, Hit, Metadata, Pull
+from kg.schema import Chunk, Hit, Metadata
 
 if TYPE_CHECKING:
     from kg.graph.builder import Builder
@@ -22,10 +22,10 @@ _OF_CODE = re.compile(
     r"(?i:\b(?:call(?:s|ed|ers?|ees?)|invok\w+|implement\w*|functions?|methods?|class|struct|code|helpers?)\b)"
     r"|\w_\w|[a-z][A-Z][a-z]|\w\(\)|::"
 )
-# How a query asks for what a function calls, or for what calls it; and the pull of `calls` edges then.
+# How a query asks for what a function calls, or for what calls it.
 _CALL_DIRECTIONS = (
-    (r"\b(?:does|do)\b.*\b(?:call|invoke|use|rely on|delegate)\b|\bcallees?\b|\bcalled by\b", Pull(0.85, 0.3)),
-    (r"\b(?:calls|callers?|invokes|uses|call|used|called|invoked)\b", Pull(0.3, 0.85)),
+    (r"\b(?:does|do)\b.*\b(?:call|invoke|use|rely on|delegate)\b|\bcallees?\b|\bcalled by\b", "calls"),
+    (r"\b(?:calls|callers?|invokes|uses|call|used|called|invoked)\b", "calls_back"),
 )
 _FORMAT = Format(has_strays=True, name_of=source_name)
 
@@ -33,7 +33,7 @@ _FORMAT = Format(has_strays=True, name_of=source_name)
 class Code(Family):
     doc_types = ("code",)
     formats = dict.fromkeys(UNPARSED, _FORMAT) | dict.fromkeys(PARSED, replace(_FORMAT, needs=("tree_sitter", "code")))
-    can_be_stated = is_prose = False
+    can_be_stated = is_prose = is_named_in_words = False
     is_code = is_entered_by_edges = True
 
     def outline(self, content: Content) -> Outline | None:
@@ -58,9 +58,9 @@ class Code(Family):
 
     def read_query(self, query: Query) -> Query:
         is_of_code = bool(_OF_CODE.search(query.text))
-        pulls = {"implements": Pull(0.5, 0.8)} if is_of_code else {}
-        pulls |= next(({"calls": pull} for words, pull in _CALL_DIRECTIONS if re.search(words, query.text, re.I)), {})
-        return replace(query, asks_about_code=is_of_code, pulls={**query.pulls, **pulls})
+        asked = [name for words, name in _CALL_DIRECTIONS if re.search(words, query.text, re.I)][:1]
+        asked += ["implements", "implements_back"] if is_of_code else []
+        return replace(query, asks_about_code=is_of_code, asked_edges=query.asked_edges.union(asked))
 
     def indexed_path(self, chunk: Chunk, depth: int) -> list[str]:
         return super().indexed_path(chunk, depth) + ([chunk.title] if chunk.level == "symbol" else [])

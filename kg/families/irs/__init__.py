@@ -1,7 +1,8 @@
 """Tax forms, their instructions and publications: the IRS's first, and forms of other issuers too."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kg.extraction.blocks import Outline
@@ -32,8 +33,9 @@ class Tax(Family):
     doc_types = TAX_DOC_TYPES
     has_editions = True
     parted_by = ("form_in_file",)
-    # A form's label resembles a question more than it answers it.
-    penalties: Mapping[tuple[str, str], float] = {("doc_type", "form"): 0.5}
+    lookalikes = frozenset({("doc_type", "form")})
+    kind_in_words = "US tax forms, instructions and publications"
+    query_adapter = Path(__file__).with_name("query_adapter.npz")
     context_focus = "say which form, box or rule it concerns, for whom, and in what situation"
 
     def outline(self, content: Content) -> Outline | None:

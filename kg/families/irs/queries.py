@@ -47,7 +47,7 @@ def read_query(query: Query) -> Query:
         fields=fields,
         years=tuple(sorted(map(int, years))) if year or len(years) > 1 else (),
         names_an_edition=bool(year),
-        kind="field" if fields else query.kind,
+        asked_edges=query.asked_edges | {"same_field"} if fields else query.asked_edges,
         unread=_NOT_AN_AMOUNT.sub(" ", _FIELDS.sub(" ", _ANY_YEAR.sub(" ", rest).lower())),
     )
 

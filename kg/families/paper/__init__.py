@@ -1,7 +1,6 @@
 """Research papers: front matter, typed sections, a bibliography, and citations."""
 
 import itertools
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from kg.extraction.blocks import Outline
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
 
 class Paper(Family):
     doc_types = ("paper",)
-    # A bibliography resembles a question more than it answers it.
-    penalties: Mapping[tuple[str, str], float] = {("section_type", "references"): 1.0}
+    lookalikes = frozenset({("section_type", "references")})
     context_focus = "say which study, method, data or result it concerns, and its part in the argument"
 
     def outline(self, content: Content) -> Outline | None:

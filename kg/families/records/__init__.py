@@ -22,7 +22,7 @@ def _is_a_collection(path: Path) -> bool:
 class Records(Family):
     doc_types = ("records",)
     formats: Mapping[str, Format] = {".jsonl": Format(accepts=_is_a_collection)}
-    can_be_stated = is_prose = False
+    can_be_stated = is_prose = is_named_in_words = False
     parted_by = ("record_id",)
     least_twin_words = 0
 

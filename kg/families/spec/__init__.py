@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from kg.graph.builder import Builder
 
 _OPENING = re.compile(r"(?:\d\.? )?(?:Abstract|Motivation|Introduction)\b")
-_OPENING_PULL = 0.5
 
 
 class Spec(Family):
@@ -37,10 +36,10 @@ class Spec(Family):
         joined = chunk.doc_id.replace("-", "")
         return *[chunk.doc_id] * 3, joined, joined.lower(), chunk.doc_id.replace("-", " ")
 
-    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[tuple[float, Chunk]]:
+    def read_with(self, chunk: Chunk, beside: Callable[[int], Chunk | None]) -> list[Chunk]:
         """Its opening says what the rest is for."""
         first = filter(None, (beside(position - chunk.position) for position in range(1, 6)))
-        return [(_OPENING_PULL, other) for other in first if _OPENING.match(other.title)]
+        return [other for other in first if _OPENING.match(other.title)]
 
     def whole_of(self, chunk: Chunk) -> str | None:
         return document_of(chunk.chunk_id)

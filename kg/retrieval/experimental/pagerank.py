@@ -1,47 +1,21 @@
-"""Expansion by personalised PageRank: a walk that restarts at the best matches, over what lies within two edges."""
+"""Weigh what the best matches lead to by personalised PageRank: a walk that restarts at those matches."""
 
-import math
+from kg.retrieval.candidates import Candidates
 
-import numpy as np
-
-from kg.retrieval.expansion import neighbours, via_of
-from kg.retrieval.query import Query
-from kg.retrieval.ranking import Match, score_of
-from kg.retrieval.weights import SEEDS
-from kg.schema import Via
-from kg.store.index import Index
-
-DAMPING, WEIGHT = 0.5, 3.0
-_FOLLOWED = 12
+_DAMPING = 0.5
+# A chunk that the walk visits a third as often as the best match has the full weight.
+_FULL_SHARE = 1 / 3
 
 
-def expand(index: Index, query: Query, matches: dict[str, Match], scores: np.ndarray) -> dict[str, Match]:
+def reweigh(candidates: Candidates) -> None:
     import networkx as nx
 
-    seeds = list(matches.values())[:SEEDS]
-    best, graph, reached = seeds[0].score, nx.DiGraph(), dict(matches)
-    graph.add_nodes_from(seed.chunk.chunk_id for seed in seeds)
-    reasons: dict[str, Via] = {}
-    frontier = [seed.chunk for seed in seeds]
-    for _ in range(2):
-        following = []
-        for chunk in frontier:
-            steps = [
-                (pull * edge.confidence * math.exp((own - best) / 3), edge, other, own)
-                for edge, pull, other in neighbours(index, chunk, query, scores)
-                if (own := score_of(index, scores, other)) > -math.inf
-            ]
-            for weight, edge, other, own in sorted(steps, key=lambda step: -step[0])[:_FOLLOWED]:
-                if other.chunk_id not in graph:
-                    reached[other.chunk_id], reasons[other.chunk_id] = Match(other, own, Via()), via_of(edge, chunk)
-                    following.append(other)
-                graph.add_edge(chunk.chunk_id, other.chunk_id, weight=weight)
-        frontier = following
-    restarts = {seed.chunk.chunk_id: math.exp(seed.score - best) for seed in seeds}
-    visits = nx.pagerank(graph, DAMPING, restarts)
-    most = max(visits.values())
-    for name, share in visits.items():
-        match = reached[name]
-        rise = min(0.9, WEIGHT * share / most) * max(0, best - match.score)
-        reached[name] = Match(match.chunk, match.score + rise, reasons.get(name, Via()))
-    return dict(sorted(reached.items(), key=lambda item: -item[1].score))
+    found, graph = candidates.best_first(), nx.DiGraph()
+    graph.add_nodes_from(found)
+    for end in found:
+        for lead in end.leads:
+            graph.add_edge(lead.origin, end, weight=lead.link.edge.confidence * candidates.weight_of(end) ** (1 / 3))
+    visits = nx.pagerank(graph, _DAMPING, {seed: candidates.weight_of(seed) for seed in candidates.seeds})
+    full = _FULL_SHARE * max(visits.values())
+    for end in found:
+        end.leads = [lead._replace(weight=min(1, visits[end] / full)) for lead in end.leads]

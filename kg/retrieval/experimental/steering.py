@@ -10,22 +10,20 @@ from kg.store.index import Index
 
 ConceptMode = Literal["beside", "sources", "merge", "route"]
 
-_MERGE_GAIN = 0.4
-# More than any two passages differ by, so that the chosen ones come first and the rest still follow.
-_FIRST = 20.0
+_MERGE_GAIN = 1.5
+# The chosen chunks have at least the first chance, and the others at most the second, so that those come first.
+_LEAST_IF_CHOSEN, _MOST_OTHERWISE = 0.01, 0.002
 
 
-def with_concepts(index: Index, mode: ConceptMode, matches: list[ConceptMatch], scores: np.ndarray) -> np.ndarray:
-    if mode == "beside":
-        return scores
-    chosen = [source for match in matches for source in match.sources]
-    if mode == "route":
-        chosen += [below for source in chosen for below in _under(index, source)]
-    raised = scores.copy()
-    raised[sorted({row for chunk in chosen for row in index.rows_of(chunk)})] += (
-        _MERGE_GAIN if mode == "merge" else _FIRST
-    )
-    return raised
+def chosen_by_concepts(index: Index, mode: ConceptMode, matches: list[ConceptMatch]) -> list[Chunk]:
+    sources = [source for match in matches for source in match.sources if mode != "beside"]
+    return sources + [below for source in sources if mode == "route" for below in _under(index, source)]
+
+
+def steered(chances: np.ndarray, is_chosen: np.ndarray, mode: ConceptMode) -> np.ndarray:
+    if mode == "merge" or not is_chosen.any():
+        return np.asarray(np.minimum(1, chances * np.where(is_chosen, _MERGE_GAIN, 1)))
+    return np.asarray(np.where(is_chosen, np.maximum(chances, _LEAST_IF_CHOSEN), _MOST_OTHERWISE * chances))
 
 
 def _under(index: Index, head: Chunk) -> list[Chunk]:

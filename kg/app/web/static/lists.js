@@ -69,9 +69,12 @@ export async function searchList(state, stats) {
       element("p", { class: "quiet" }, "Keys: / to search, j and k to move through the list, Tab to reach the edges."))];
   }
   const where = ["doc_id", "doc_type", "year"].filter((name) => state.get(name)).map((name) => `${name}=${state.get(name)}`);
-  const { hits, concepts, held_back: heldBack } = await request("search", { q: state.get("q"), where: [...where, state.get("where")] });
+  const { hits, concepts, held_back: heldBack, ...found } = await request("search", { q: state.get("q"), where: [...where, state.get("where")] });
   if (!hits.length) return [element("p", { class: "welcome" }, "Nothing was found: the filters leave nothing.")];
-  const notes = heldBack.length ? [heldBackNote(heldBack)] : [];
+  const notes = found.notes.map((note) => element("p", { class: "note" }, note));
+  const confidence = `confidence ${found.confidence.toFixed(2)}`;
+  if (!found.likely_answered) notes.push(element("p", { class: "note doubt" }, `The library may not hold the answer (${confidence}).`));
+  if (heldBack.length) notes.push(heldBackNote(heldBack));
   return [...notes, ...concepts.slice(0, 1).map(conceptCard), element("ol", {}, hits.map(hitCard))];
 }
 
