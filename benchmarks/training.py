@@ -2,8 +2,8 @@
 
 python benchmarks/training.py STORE QUESTIONS FOLDER RECIPE...
 
-The questions are only measured: they are not trained on, and do not decide what is adopted. The copies and the models
-stay in FOLDER.
+The questions are only measured: they are not trained on, and each model is used whether it wins or not. The copies and
+the models stay in FOLDER.
 """
 
 import json
@@ -40,9 +40,10 @@ def main(store: Path, questions: Path, folder: Path, names: list[str]) -> None:
         searches = list(SEARCHES) if name == "default" else ["vectors"]
         with kg.open(shutil.copytree(store, folder / f"{name}.kg")) as library:
             before = {search: measure(library, questions, search) for search in searches}
-            run = library.train(folder / name, RECIPES[name])
+            run = library.train(folder / name, RECIPES[name], adopt=False)
+            library.embed(run.output)
             print(f"{name}: {run.seconds:.0f} s, {run.steps} of {run.planned_steps} steps, {run.pairs} pairs {run.mix}")
-            print(f"  validation: MRR {run.table['mrr'].gain}, adopted: {run.adopted}")
+            print(f"  validation: MRR {run.table['mrr'].gain}")
             after = {search: measure(library, questions, search) for search in searches}
         (folder / f"{name}.json").write_text(json.dumps(after))
         for search in searches:

@@ -8,7 +8,7 @@ from support import ROOT
 SHOWN = {
     "1-build-and-explore": ["documents, ", "<iframe", "mathjax_ignore"],
     "2-search-and-evaluate": ["Concept: Heritage Fruit", "direct match", "image/png"],
-    "3-pairs-and-training": ["Vectors alone"],
+    "3-pairs-and-training": ["The full search"],
 }
 
 
