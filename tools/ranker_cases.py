@@ -81,6 +81,5 @@ def _keyword_questions(index: Index, count: int) -> Iterator[Question]:
 
 
 def _meets(question: Question, gathered: Gathered) -> np.ndarray:
-    chunks = (candidate.chunk for candidate in gathered.described.candidates)
-    passages = [Retrieved(c.source, c.text, c.section_type, c.attributes.get("record_id", "")) for c in chunks]
+    passages = [Retrieved.of(candidate.chunk) for candidate in gathered.described.candidates]
     return np.array([[any(option.is_in(one) for option in need) for one in passages] for need in question.evidence])

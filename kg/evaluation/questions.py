@@ -29,6 +29,10 @@ class Retrieved:
     section_type: str = ""
     record_id: str = ""
 
+    @classmethod
+    def of(cls, chunk: Chunk) -> Self:
+        return cls(chunk.source, chunk.text, chunk.section_type, chunk.attributes.get("record_id", ""))
+
     @functools.cached_property
     def letters(self) -> str:
         return match_key(self.text)

@@ -51,7 +51,7 @@ def signs_of_an_answer(described: Described, vectors: QueryVectors) -> dict[str,
     cosine, cosines = float((stored @ vector).max()), index.vectors[:: 1 + index.size // _SAMPLE] @ vector
     centred = unit(stored - mean) @ unit(vector - mean)
     covered = max(_share_covered(described, own.keywords, rows) for own in described.queries)
-    plain = vectors.embedder.query(query.subject)
+    plain = vectors.plain_vector(query.subject)
     return {
         "plain_cosine": float((stored @ plain).max()),
         # Whether the query is about the library's subject at all. An adapter draws every query towards that.

@@ -68,10 +68,9 @@ class Options:
 
     @property
     def reranker(self) -> str | None:
-        is_wanted = self.rerank or self.instruction or self.code_instruction
-        return (
-            (self.rerank if self.rerank and isinstance(self.rerank, str) else DEFAULT_RERANKER) if is_wanted else None
-        )
+        if self.rerank and isinstance(self.rerank, str):
+            return self.rerank
+        return DEFAULT_RERANKER if self.rerank or self.instruction or self.code_instruction else None
 
 
 OPTIONS = tuple(field.name for field in fields(Options))

@@ -44,6 +44,10 @@ class QueryVectors:
         """The vector that one passage is compared with."""
         return self.embedder.query(text, self.adapter_of(row))
 
+    def plain_vector(self, text: str) -> np.ndarray:
+        # The cache would take a call without the None for another query than the one that `scores` made.
+        return self.embedder.query(text, None)
+
     def adapter_of(self, row: int) -> Adapter | None:
         return next(adapter for adapter, rows in self._rows.items() if rows[row])
 

@@ -86,7 +86,7 @@ def questions_from(path: Path, corpus: Corpus) -> Written:
     asked = [question for questions in by_passage for question in questions] or read_questions(path)
     held: dict[str, list[tuple[str, Retrieved]]] = defaultdict(list)
     for name, chunk in corpus.chunks.items():
-        passage = Retrieved(chunk.source, chunk.text, chunk.section_type, chunk.attributes.get("record_id", ""))
+        passage = Retrieved.of(chunk)
         for key in {"", Path(chunk.source).name, passage.record_id}:
             held[key].append((name, passage))
     written: Written = defaultdict(list)

@@ -44,6 +44,13 @@ def test_a_document_is_named_by_its_parties_title_or_file(contracts, name):
     assert "after 3 years" in results[0].text and results.notes == ["The query was taken to name deal-corv.md."]
 
 
+def test_a_query_is_embedded_once(contracts):
+    embed = load_embedder(DEFAULT_EMBEDDER).query
+    embed.cache_clear()
+    contracts.search("which law governs?")
+    assert embed.cache_info().misses == 1
+
+
 def test_hits_are_spread_over_the_files(contracts):
     hits = contracts.search("which law governs?", per_document=1)
     assert len({hit.source for hit in hits}) == len(hits) == 3 and all("governs" in hit.text for hit in hits)
